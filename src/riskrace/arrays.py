@@ -1,0 +1,38 @@
+"""Array types, and storage that grows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Keys = NDArray[np.int32]
+Labels = NDArray[np.int8]
+Hashes = NDArray[np.uint64]
+
+State = dict[str, Any]
+"""What is saved of an object: nested dicts and lists, with arrays and JSON values as leaves."""
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, so that no row of 16 lanes straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def with_room(table: Array, rows: int) -> Array:
+    """`table` itself if it has `rows` rows, else a copy with zero rows added, about doubling its size."""
+    if rows <= len(table):
+        return table
+    # One more than a power of two: row 0 of a table is spare, and 2^bits buckets follow it.
+    grown = aligned_zeros(((1 << max(rows - 2, 1).bit_length()) + 1, *table.shape[1:]), table.dtype)
+    grown[: len(table)] = table
+    return grown

@@ -1,0 +1,111 @@
+"""Validated, hashed rows: all that the rest of the program knows of a record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from riskrace.arrays import Bytes, Floats, Hashes, Ints, Keys, Labels
+
+SPAM, HAM, UNLABELLED = 1, -1, 0
+
+
+class Origin(IntEnum):
+    """Where a label came from: a record's `source`. All train, and only audits are judged."""
+
+    audit = 0
+    complaint = 1
+    trap = 2
+    auto = 3
+
+
+class Features(NamedTuple):
+    """Sparse rows in two parts. Row i has keys[starts[i]:starts[i + 1]], and likewise its numbers.
+
+    Indicators (words, categories) are present or absent and each is worth 1/√(their count in the row).
+    Numbers are raw and finite; one that a row does not list is missing. No key repeats within a part of a row.
+    Both `starts` arrays begin at 0, and every array is contiguous and writable, so kernels compile once.
+    """
+
+    starts: Ints
+    keys: Keys
+    number_starts: Ints
+    number_keys: Keys
+    numbers: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def slice(self, start: int, stop: int) -> "Features":
+        starts, number_starts = self.starts[start : stop + 1], self.number_starts[start : stop + 1]
+        first, last = number_starts[0], number_starts[-1]
+        return Features(
+            starts - starts[0],
+            self.keys[starts[0] : starts[-1]],
+            number_starts - first,
+            self.number_keys[first:last],
+            self.numbers[first:last],
+        )
+
+    def take(self, rows: Ints) -> "Features":
+        starts, cells = _gather(self.starts, rows)
+        number_starts, number_cells = _gather(self.number_starts, rows)
+        return Features(
+            starts, self.keys[cells], number_starts, self.number_keys[number_cells], self.numbers[number_cells]
+        )
+
+    @staticmethod
+    def join(parts: Sequence["Features"]) -> "Features":
+        starts, keys, number_starts, number_keys, numbers = zip(*parts, strict=True)
+        return Features(
+            _chain(starts),
+            np.concatenate(keys),
+            _chain(number_starts),
+            np.concatenate(number_keys),
+            np.concatenate(numbers),
+        )
+
+    @staticmethod
+    def blank(size: int) -> "Features":
+        """Rows with no feature."""
+        starts, keys = np.zeros(size + 1, np.int64), np.zeros(0, np.int32)
+        return Features(starts, keys, starts, keys, np.zeros(0))
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Records as columns, one entry a row. It holds none of their text."""
+
+    features: Features  # keys are hash buckets
+    labels: Labels  # SPAM, HAM or UNLABELLED
+    origins: Bytes  # Origin
+    ids: Hashes  # a hash of `id`; 0 for none
+    digests: Hashes  # a hash of a mail that survives delivery to a mailbox; 0 for other records
+    rivals: dict[str, Floats] = field(default_factory=dict)  # (rows, 2): verdict ±1, score; NaN where not given
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def slice(self, start: int, stop: int) -> Self:
+        return self._select(self.features.slice(start, stop), np.s_[start:stop])
+
+    def take(self, rows: Ints) -> Self:
+        return self._select(self.features.take(rows), rows)
+
+    def _select(self, features: Features, rows: Any) -> Self:
+        rivals = {name: said[rows] for name, said in self.rivals.items()}
+        return type(self)(features, self.labels[rows], self.origins[rows], self.ids[rows], self.digests[rows], rivals)
+
+
+def _gather(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The starts of `rows` once packed together, and the cells that they then hold."""
+    lengths = starts[rows + 1] - starts[rows]
+    packed = np.concatenate(([0], np.cumsum(lengths)))
+    return packed, np.repeat(starts[rows] - packed[:-1], lengths) + np.arange(packed[-1])
+
+
+def _chain(parts: Sequence[Ints]) -> Ints:
+    return np.concatenate(([0], np.cumsum(np.concatenate([starts[1:] - starts[:-1] for starts in parts]))))

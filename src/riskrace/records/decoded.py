@@ -1,0 +1,44 @@
+"""What reading some input gives: the usable rows, and why each other record was refused."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from riskrace.arrays import Ints
+from riskrace.records.batch import Batch
+
+MAX_RECORD_BYTES = 32 << 20
+MAX_NESTING = 64
+
+
+class Reason(StrEnum):
+    """Why a record was rejected: the `reason` label of `riskrace_rejected_total`."""
+
+    malformed = "malformed"  # not JSON, not an object, a key of the wrong type, a ragged row
+    no_label = "no_label"
+    unknown_label = "unknown_label"
+    unknown_source = "unknown_source"
+    no_features = "no_features"
+    non_finite = "non_finite"
+    too_large = "too_large"
+    too_deep = "too_deep"
+    unknown_scan = "unknown_scan"  # a bare label whose id matches no scan
+
+
+class Rejection(NamedTuple):
+    place: int  # the record's line or message within the input, from 0
+    reason: Reason
+    detail: str  # short, and names the cause: 'label "maybe" is neither spam nor ham'
+
+
+class Reference(NamedTuple):
+    """What finds a scanned message again, in riskrace and in the mail store."""
+
+    id: str | None
+    message_id: str | None
+
+
+class Decoded(NamedTuple):
+    batch: Batch
+    places: Ints  # each row's line or message within the input, from 0
+    rejections: list[Rejection]
+    references: list[Reference]  # one a row when reading scans, else empty

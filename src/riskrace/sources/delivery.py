@@ -1,0 +1,37 @@
+"""What a source hands to a stream."""
+
+from typing import Any, NamedTuple, Protocol
+
+from riskrace.records.batch import Batch
+from riskrace.records.decoded import Reason
+
+Position = Any
+"""JSON that only its source understands. It is saved with the state that the records before it produced."""
+
+
+class Refused(NamedTuple):
+    where: str  # "mail.jsonl line 7", "topic mail partition 0 offset 12"
+    reason: Reason
+    detail: str
+
+
+class Delivery(NamedTuple):
+    """Some records and the position just after them. A stream takes all of it or none between checkpoints."""
+
+    source: str  # the key of `position` in the checkpoint
+    position: Position
+    batch: Batch
+    refused: list[Refused]
+
+
+class Sink(Protocol):
+    """A running stream, as a source's thread sees it."""
+
+    def deliver(self, delivery: Delivery) -> None:
+        """Queue a delivery, waiting while the stream is behind. Raises RiskraceError once the stream has stopped."""
+
+    def saved_position(self, source: str) -> Position | None:
+        """The position in the newest durable checkpoint: where to start, and what may be committed elsewhere."""
+
+    def report(self, source: str, problem: str | None) -> None:
+        """Say why a source cannot read, with the remedy, or None once it can. The stream is unready meanwhile."""

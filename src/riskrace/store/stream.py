@@ -1,0 +1,39 @@
+"""What a stream needs from the place where its state lives."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from riskrace.arrays import State
+
+Mark = Any
+"""JSON that names a point in an inbox."""
+
+
+class StreamStore(Protocol):
+    """One stream's checkpoint and inbox, held by one owner. Opening it claims the stream.
+
+    `save` and `trim` run on the checkpoint thread while `append` runs on the stream's.
+    Every method raises StateError, with the cause and the remedy, when it cannot keep its promise.
+    """
+
+    def load(self) -> State | None:
+        """The newest checkpoint, or None if there has never been one."""
+
+    def save(self, state: State) -> None:
+        """Replace the checkpoint durably, or leave the last one whole."""
+
+    def append(self, events: Sequence[bytes]) -> Mark:
+        """Add all of `events` to the inbox durably, or none. Returns the mark after them."""
+
+    def events_after(self, mark: Mark | None) -> Iterator[tuple[Mark, list[bytes]]]:
+        """The appends after `mark`, in order."""
+
+    def trim(self, mark: Mark) -> None:
+        """Forget the events up to `mark`, which a durable checkpoint now covers."""
+
+    @property
+    def inbox_bytes(self) -> int:
+        """The size of the events not yet trimmed."""
+
+    def close(self) -> None:
+        """Give the stream up."""

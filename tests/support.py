@@ -1,0 +1,35 @@
+"""What tests share: corpora, servers that may be missing, and waiting."""
+
+import os
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+
+def corpus(name):
+    folder = os.environ.get("RISKRACE_CORPORA")
+    if not folder or not (Path(folder) / name).exists():
+        pytest.skip(f"needs {name} in the folder that RISKRACE_CORPORA names")
+    return Path(folder) / name
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name} on PATH")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.02)
+    return value
