@@ -35,3 +35,16 @@ class Sink(Protocol):
 
     def report(self, source: str, problem: str | None) -> None:
         """Say why a source cannot read, with the remedy, or None once it can. The stream is unready meanwhile."""
+
+
+class Streams(Protocol):
+    """The daemon's streams, as a source that decides which ones run here sees them."""
+
+    def open(self, name: str) -> Sink:
+        """Claim a stream and load its checkpoint. Raises RiskraceError past `max_streams` or on bad state."""
+
+    def close(self, name: str, *, checkpoint: bool = True) -> None:
+        """Drain a stream, checkpoint it and give it up."""
+
+    def report(self, problem: str | None) -> None:
+        """Say what is wrong that is not one stream's trouble, or None once all is well. Unready meanwhile."""
