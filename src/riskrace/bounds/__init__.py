@@ -1,0 +1,9 @@
+"""Intervals and paired tests, each a pure function of a few sums. docs/bounds.md says what they promise."""
+
+from riskrace.bounds.bernstein import bernstein_radius
+from riskrace.bounds.levels import prune_level, share
+from riskrace.bounds.paired import log_evidence
+from riskrace.bounds.rates import kl_interval
+from riskrace.bounds.threshold import tolerated_false_positives
+
+__all__ = ["bernstein_radius", "kl_interval", "log_evidence", "prune_level", "share", "tolerated_false_positives"]
