@@ -8,11 +8,14 @@ from riskrace.records.decoded import Reason
 Position = Any
 """JSON that only its source understands. It is saved with the state that the records before it produced."""
 
+MAX_RAW_BYTES = 64 << 10
+
 
 class Refused(NamedTuple):
     where: str  # "mail.jsonl line 7", "topic mail partition 0 offset 12"
     reason: Reason
     detail: str
+    raw: bytes = b""  # the record as it came, cut to MAX_RAW_BYTES
 
 
 class Delivery(NamedTuple):
