@@ -1,0 +1,66 @@
+"""Writing to a disk so that a crash at any moment leaves whole files."""
+
+import errno
+import os
+import secrets
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from riskrace.errors import StateError
+
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn an OSError into a StateError that says which `action` failed."""
+    try:
+        yield
+    except OSError as error:
+        remedy = "Free some space there" if error.errno in _NO_ROOM else "Check the path, its permissions and its disk"
+        raise StateError(f"Cannot {action}: {error.strerror or error}. {remedy}.") from error
+
+
+@contextmanager
+def write_atomically(path: Path | str) -> Iterator[BinaryIO]:
+    """A file that only its owner may read. It replaces `path` durably when the block ends without an error."""
+    with explained(f"write {path}"):
+        target = Path(os.path.realpath(path))
+        if target.exists() and not target.is_file():
+            raise StateError(f"Cannot write {path}: it is not a regular file. Choose another path.")
+        prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}"  # the name itself may leave no room for a suffix
+        for stale in target.parent.glob(f"{prefix}.*.partial"):
+            stale.unlink(missing_ok=True)
+        partial = target.with_name(f"{prefix}.{secrets.token_hex(8)}.partial")
+        try:
+            with open(partial, "xb", opener=open_privately) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+        sync_folder(target.parent)
+
+
+def open_privately(path: str | Path, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def make_folder(folder: Path) -> None:
+    """Make sure that a folder exists, durably. Only its owner may enter a new one."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
