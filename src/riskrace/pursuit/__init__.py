@@ -1,0 +1,1 @@
+"""Greedy ways to a small model. docs/distill.md is their manual."""
