@@ -36,3 +36,21 @@ def with_room(table: Array, rows: int) -> Array:
     grown = aligned_zeros(((1 << max(rows - 2, 1).bit_length()) + 1, *table.shape[1:]), table.dtype)
     grown[: len(table)] = table
     return grown
+
+
+def checked(
+    array: object, dtype: DTypeLike, shape: tuple[int | None, ...], within: tuple[float, float] | None = (-1e305, 1e305)
+) -> Array:
+    """`array`, from a file, if it is safe to hand to a kernel. None in `shape` is any length; as `within`, any value."""
+    if not isinstance(array, np.ndarray) or array.dtype != dtype or array.ndim != len(shape):
+        raise ValueError(f"expected an array of {np.dtype(dtype)} with {len(shape)} axes")
+    if any(wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)):
+        raise ValueError(f"an array has the shape {array.shape}, not {shape}")
+    if within and array.size and not within[0] <= float(array.min()) <= float(array.max()) <= within[1]:
+        raise ValueError(f"an array has values outside {within}")
+    return array
+
+
+def loaded(saved: object, like: Array, within: tuple[float, float] | None = (-1e305, 1e305)) -> Array:
+    """`saved`, checked to have the type and shape of `like`."""
+    return checked(saved, like.dtype, like.shape, within)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from riskrace.arrays import Bytes, Floats, Hashes, Ints, Keys, Labels
+from riskrace.arrays import Bytes, Floats, Hashes, Ints, Keys, Labels, checked
 
 SPAM, HAM, UNLABELLED = 1, -1, 0
 
@@ -56,6 +56,18 @@ class Features(NamedTuple):
         return Features(
             starts, self.keys[cells], number_starts, self.number_keys[number_cells], self.numbers[number_cells]
         )
+
+    def checked(self, keys: int, number_keys: int) -> "Features":
+        """Itself, if rows that were read from a file are safe for kernels whose tables have these many rows."""
+        checked(self.starts, np.int64, (None,))
+        checked(self.keys, np.int32, (None,), within=(0, keys - 1))
+        checked(self.number_starts, np.int64, self.starts.shape)
+        checked(self.number_keys, np.int32, (None,), within=(0, number_keys - 1))
+        checked(self.numbers, np.float64, self.number_keys.shape)
+        for starts, cells in ((self.starts, self.keys), (self.number_starts, self.numbers)):
+            if not len(starts) or starts[0] or starts[-1] != len(cells) or (starts[1:] < starts[:-1]).any():
+                raise ValueError("the rows do not line up with their features")
+        return self
 
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":
