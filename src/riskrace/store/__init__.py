@@ -1,5 +1,6 @@
 """What is kept on disk: checkpoints, the inbox and model files."""
 
-from riskrace.store.locations import open_store
+from riskrace.store.locations import newest_checkpoint, open_store, stream_names
+from riskrace.store.stream import Superseded
 
-__all__ = ["open_store"]
+__all__ = ["Superseded", "newest_checkpoint", "open_store", "stream_names"]

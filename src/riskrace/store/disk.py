@@ -34,16 +34,22 @@ def write_atomically(path: Path | str) -> Iterator[BinaryIO]:
         prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}"  # the name itself may leave no room for a suffix
         for stale in target.parent.glob(f"{prefix}.*.partial"):
             stale.unlink(missing_ok=True)
-        partial = target.with_name(f"{prefix}.{secrets.token_hex(8)}.partial")
-        try:
-            with open(partial, "xb", opener=open_privately) as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-        sync_folder(target.parent)
+        with written_through(target.with_name(f"{prefix}.{secrets.token_hex(8)}.partial"), target) as file:
+            yield file
+
+
+@contextmanager
+def written_through(partial: Path, target: Path) -> Iterator[BinaryIO]:
+    """A new file at `partial`, which becomes `target` once it is whole and on the disk."""
+    try:
+        with open(partial, "xb", opener=open_privately) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+    sync_folder(target.parent)
 
 
 def open_privately(path: str | Path, flags: int) -> int:

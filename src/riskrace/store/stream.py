@@ -4,9 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from riskrace.arrays import State
+from riskrace.errors import StateError
 
 Mark = Any
 """JSON that names a point in an inbox."""
+
+
+class Superseded(StateError):
+    """Another daemon has claimed the stream since. Close the store; opening it again claims the stream back."""
 
 
 class StreamStore(Protocol):
@@ -23,7 +28,10 @@ class StreamStore(Protocol):
         """Replace the checkpoint durably, or leave the last one whole."""
 
     def append(self, events: Sequence[bytes]) -> Mark:
-        """Add all of `events` to the inbox durably, or none. Returns the mark after them."""
+        """Add all of `events` to the inbox durably, or none. Returns the mark after them.
+
+        When a shared store raises, the events may have landed all the same, and the next owner then counts them once.
+        """
 
     def events_after(self, mark: Mark | None) -> Iterator[tuple[Mark, list[bytes]]]:
         """The appends after `mark`, in order."""

@@ -1,0 +1,144 @@
+"""Named objects in a folder or on S3. Each appears whole or not at all, and a listing shows every finished one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from riskrace.errors import StateError
+from riskrace.store.disk import explained, make_folder, written_through
+
+PARTIAL = "partial"  # where a folder keeps unfinished objects, under their own last names
+
+_BLOCK = 8 << 20
+
+
+class Objects(Protocol):
+    """Failures are StateErrors. Reading what is not there raises Missing."""
+
+    url: str
+
+    def names(self, folder: str) -> list[str]:
+        """The last names of what is directly in `folder`, sorted."""
+
+    def reading(self, name: str) -> AbstractContextManager[BinaryIO]: ...
+
+    def writing(self, name: str) -> AbstractContextManager[BinaryIO]: ...
+
+    def put(self, name: str, data: bytes | memoryview) -> None: ...
+
+    def delete(self, names: Sequence[str]) -> None:
+        """Delete those that exist."""
+
+
+class Missing(StateError):
+    def __init__(self, url: str) -> None:
+        super().__init__(f"{url} is missing, and what it held with it. Restore the state from a back-up.")
+
+
+def objects_at(location: str) -> Objects:
+    if location.startswith("s3://"):
+        return Bucket(location.rstrip("/"))
+    folder = location.removeprefix("file://")
+    if "://" in folder:
+        raise StateError(f"Cannot keep state at {location}. Give a folder, file://FOLDER or s3://BUCKET/PREFIX.")
+    return Folder(folder)
+
+
+class Folder:
+    def __init__(self, folder: str) -> None:
+        self.root = Path(folder).absolute()
+        self.url = str(self.root)
+
+    def names(self, folder: str) -> list[str]:
+        with explained(f"list {self.root / folder}"), suppress(FileNotFoundError):
+            return sorted(os.listdir(self.root / folder))  # noqa: PTH208
+        return []
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[BinaryIO]:
+        with explained(f"read {self.root / name}"):
+            try:
+                with (self.root / name).open("rb") as file:
+                    yield file
+            except FileNotFoundError:
+                raise Missing(f"{self.url}/{name}") from None
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[BinaryIO]:
+        target = self.root / name
+        with explained(f"write {target}"):
+            make_folder(target.parent)
+            make_folder(self.root / PARTIAL)
+            with written_through(self.root / PARTIAL / target.name, target) as file:
+                yield file
+
+    def put(self, name: str, data: bytes | memoryview) -> None:
+        with self.writing(name) as file:
+            file.write(data)
+
+    def delete(self, names: Sequence[str]) -> None:
+        with explained(f"delete from {self.root}"):
+            for name in names:
+                (self.root / name).unlink(missing_ok=True)
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        try:
+            from s3fs import S3FileSystem
+        except ImportError:
+            raise StateError(f"State at {url} needs s3fs. Install riskrace[s3].") from None
+        self.url = url
+        self._s3 = S3FileSystem(use_listings_cache=False, default_block_size=_BLOCK)
+
+    def names(self, folder: str) -> list[str]:
+        with self._explained("list", folder) as url, suppress(FileNotFoundError):
+            return sorted(filter(None, (path.rpartition("/")[2] for path in self._s3.ls(url, refresh=True))))
+        return []
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[BinaryIO]:
+        with self._explained("read", name) as url:
+            try:
+                with self._s3.open(url, "rb") as file:
+                    yield file
+            except FileNotFoundError:
+                raise Missing(url) from None
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[BinaryIO]:
+        with self._explained("write", name) as url:
+            file = self._s3.open(url, "wb", autocommit=False)  # or an error would publish half an object
+            try:
+                with file:
+                    yield file
+                file.commit()
+            except BaseException:
+                with suppress(Exception):
+                    file.discard()
+                raise
+
+    def put(self, name: str, data: bytes | memoryview) -> None:
+        with self._explained("write", name) as url:
+            self._s3.pipe_file(url, bytes(data))
+
+    def delete(self, names: Sequence[str]) -> None:
+        if names:
+            with self._explained("delete from", ""):
+                self._s3.rm([f"{self.url}/{name}" for name in names])
+
+    @contextmanager
+    def _explained(self, action: str, name: str) -> Iterator[str]:
+        from aiohttp import ClientError as TransferError
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        url = f"{self.url}/{name}"
+        try:
+            yield url
+        except (OSError, BotoCoreError, ClientError, TransferError) as error:
+            raise StateError(
+                f"Cannot {action} {url}: {str(error).rstrip('.')}. "
+                "Check that the bucket exists, and the credentials and AWS_ENDPOINT_URL."
+            ) from error
