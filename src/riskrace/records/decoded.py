@@ -10,6 +10,15 @@ MAX_RECORD_BYTES = 32 << 20
 MAX_NESTING = 64
 
 
+class Purpose(StrEnum):
+    """Why records are read, which decides what each must hold."""
+
+    example = "example"  # a label and something to learn from; the source defaults to audit
+    score = "score"  # text, features or mail, even if blank; label and source are ignored
+    scan = "scan"  # as for score, and `references` are filled
+    label = "label"  # a label, with an id or content; the source defaults to complaint
+
+
 class Reason(StrEnum):
     """Why a record was rejected: the `reason` label of `riskrace_rejected_total`."""
 
@@ -22,6 +31,13 @@ class Reason(StrEnum):
     too_large = "too_large"
     too_deep = "too_deep"
     unknown_scan = "unknown_scan"  # a bare label whose id matches no scan
+
+
+class RefusedError(Exception):
+    """Raised about one record while it is read, and caught to become its Rejection."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        self.reason, self.detail = reason, detail
 
 
 class Rejection(NamedTuple):

@@ -1,0 +1,148 @@
+"""Records as columns of Python values, which every format gives, and what is read from each column."""
+
+import binascii
+import json
+import math
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, Self
+
+import numpy as np
+
+from riskrace.arrays import Floats, Hashes, Ints
+from riskrace.records.decoded import Reason, RefusedError, Rejection
+from riskrace.records.packed import pack, unpack
+from riskrace.records.record import Parsed, Record, Rival, Rivals
+from riskrace.records.tokens import folded
+
+MAX_ID = 1000  # characters
+MAX_RIVALS = 64  # names in one batch
+
+Faults = dict[int, tuple[Reason, str]]  # by row
+
+
+@dataclass(slots=True)
+class Columns:
+    """One entry a row. A column is None when no row has it."""
+
+    places: Ints
+    rejections: list[Rejection]  # of records that gave no row
+    faults: Faults
+    texts: list[str | None] | None = None
+    labels: list[Any] | None = None
+    features: list[Any] | bytes | None = None  # perhaps packed already
+    ids: list[Any] | None = None
+    sources: list[Any] | None = None
+    rivals: list[Rivals] | None = None
+    mails: list[Any] | None = None
+    mails_base64: list[str | None] | None = None
+
+    @classmethod
+    def of(cls, parsed: Parsed) -> Self:
+        records, places, rejections = parsed
+        columns = cls(places, rejections, {}, [each.text for each in records], [each.label for each in records])
+        if any(
+            True
+            for each in records
+            if each.features is not None
+            or each.id is not None
+            or each.source is not None
+            or each.rivals
+            or each.mail is not None
+            or each.mail_base64 is not None
+        ):
+            columns._add_other_keys(records)
+        return columns
+
+    def _add_other_keys(self, records: list[Record]) -> None:
+        self.features = _unless_empty([each.features for each in records])
+        self.ids = _unless_empty([each.id for each in records])
+        self.sources = _unless_empty([each.source for each in records])
+        self.rivals = _unless_empty([each.rivals for each in records])
+        self.mails = _unless_empty([each.mail for each in records])
+        self.mails_base64 = _unless_empty([each.mail_base64 for each in records])
+
+    def packed_features(self) -> bytes:
+        return self.features if isinstance(self.features, bytes) else pack(self.features or self.blank())
+
+    def blank(self) -> list[Any]:
+        return [None] * len(self.places)
+
+    def read_ids(self) -> list[str | None]:
+        ids = [id if id is None or type(id) is str else str(id) for id in self.ids or self.blank()]
+        if max(map(len, filter(None, ids)), default=0) > MAX_ID:
+            too_long = Reason.too_large, f"the id is over {MAX_ID} characters"
+            self.faults |= {row: too_long for row, id in enumerate(ids) if id and len(id) > MAX_ID}
+        return ids
+
+    def open_mails(self, *, stamped_ids: bool) -> tuple[Hashes, list[str | None]]:
+        """Add each mail to its row's text and features, and return the digests and Message-IDs."""
+        digests, message_ids = np.zeros(len(self.places), np.uint64), self.blank()
+        if self.mails is None and self.mails_base64 is None:
+            return digests, message_ids
+        from riskrace.records.mail import read_mail
+
+        texts = self.texts = self.texts or self.blank()
+        ids = self.ids = self.ids or self.blank()
+        features = self.features = (
+            unpack(self.features) if isinstance(self.features, bytes) else self.features or self.blank()
+        )
+        for row, given in enumerate(zip(self.mails or self.blank(), self.mails_base64 or self.blank(), strict=True)):
+            try:
+                raw = _raw_mail(*given)
+            except RefusedError as error:
+                self.faults[row] = error.reason, error.detail
+                continue
+            if raw is None:
+                continue
+            mail = read_mail(raw)
+            spaces = {"": [text] if (text := texts[row]) else []}
+            for space, words in mail.fields:
+                spaces.setdefault(space, []).append(words)
+            texts[row] = "\n".join(spaces.pop(""))
+            own = features[row] or {}
+            named = own if isinstance(own, dict) else {str(position): value for position, value in enumerate(own)}
+            named |= dict.fromkeys(mail.categories, True)
+            for space, parts in spaces.items():
+                words = "\n".join(parts)
+                named[space] = (words if words.isascii() else folded(words)).encode()
+            features[row], digests[row], message_ids[row] = named, mail.digest, mail.message_id
+            if stamped_ids and ids[row] in (None, "") and len(mail.stamped_id or "") <= MAX_ID:
+                ids[row] = mail.stamped_id
+        return digests, message_ids
+
+
+def rival_columns(rivals: list[Rivals]) -> dict[str, Floats]:
+    """Verdicts and scores of the first rivals to be named."""
+    columns, silent = {}, Rival()
+    signs = {True: 1.0, False: -1.0, None: math.nan}
+    for name in islice(dict.fromkeys(chain.from_iterable(filter(None, rivals))), MAX_RIVALS):
+        said = [(each and each.get(name)) or silent for each in rivals]
+        column = columns[name] = np.empty((len(said), 2))
+        column[:, 0] = np.fromiter([signs[each.spam] for each in said], float, len(said))
+        column[:, 1] = np.fromiter([each.score for each in said], float, len(said))
+    return columns
+
+
+def quoted(value: Any) -> str:
+    """A user's value, short and printable, for a message."""
+    return json.dumps(value[:40] if isinstance(value, str) else value, default=repr, skipkeys=True)[:60]
+
+
+def _unless_empty(column: list[Any]) -> list[Any] | None:
+    return column if column[0] is not None or column.count(None) < len(column) else None
+
+
+def _raw_mail(mail: Any, encoded: str | None) -> bytes | None:
+    if mail and encoded:
+        raise RefusedError(Reason.malformed, "the record has both mail and mail_base64")
+    if encoded:
+        try:
+            return binascii.a2b_base64(encoded.replace("\n", "").replace("\r", ""), strict_mode=True)
+        except ValueError:
+            raise RefusedError(Reason.malformed, "mail_base64 is not Base64") from None
+    if mail is None or isinstance(mail, bytes):
+        return mail
+    if isinstance(mail, str):
+        return mail.encode()
+    raise RefusedError(Reason.malformed, "mail is not a string")

@@ -1,0 +1,214 @@
+"""The kernels that turn packed columns into hashed rows."""
+
+import math
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from riskrace.arrays import Array, Bytes, Floats, Hashes, Ints, Keys
+from riskrace.compiled import inlined, kernel
+from riskrace.records.batch import Features
+from riskrace.records.packed import BINARY, FLOAT, MAP, NIL, STRING, TRUE, pack, read_float, read_head
+from riskrace.records.recipe import (
+    CATEGORY,
+    KEYS_PER_BYTE,
+    NUMBER,
+    Sink,
+    add,
+    add_magnitude,
+    add_text,
+    add_words,
+    term,
+)
+from riskrace.records.tokens import Tokens, character_classes, folded, hash_lowered, mixed, paired, tokenise
+
+# What a row holds, in rising order. A row is kept if it holds at least what is demanded of it.
+NON_FINITE, NOTHING, BLANK, SOMETHING, UNATTAINABLE = range(5)
+
+LARGEST_NUMBER = 1e100  # larger ones are clamped, so that sums of their squares stay finite
+
+_BOOLEANS = b"truefalse"  # ends the kernel's input, so that a boolean is read as the category that CSV would give
+_UNTRACED = np.empty((0, 5), np.int64)
+
+
+class Hasher(threading.local):
+    """Hashes rows given as a list of texts and a packed array of their features.
+
+    A row's features are nil, an array, or a map whose values are numbers, categories, or binary: words in a namespace.
+    """
+
+    def __init__(self, hash_bits: int) -> None:
+        self._bits = hash_bits
+        self._seen = np.zeros((1 << hash_bits) // 64 + 1, np.uint64)  # a bit a bucket, all clear between rows
+
+    def rows(self, texts: Sequence[str | None], features: bytes, demands: Bytes) -> tuple[Features, Bytes]:
+        """The rows that meet their demand, and what every row holds."""
+        return self._run(*_joined(texts, features), demands, _UNTRACED, _UNTRACED)
+
+    def terms(self, text: str | None, features: bytes) -> dict[tuple[bool, int], str]:
+        data, split = _joined([text], features)
+        traces = np.empty((2, KEYS_PER_BYTE * len(data), 5), np.int64)
+        row, _ = self._run(data, split, np.full(1, NOTHING, np.uint8), *traces)
+        terms: dict[tuple[bool, int], str] = {}
+        for is_number, keys, trace in ((False, row.keys, traces[0]), (True, row.number_keys, traces[1])):
+            for key, (kind, first, second, start, stop) in zip(keys.tolist(), trace[: len(keys)].tolist(), strict=True):
+                if (is_number, key) not in terms:
+                    name = data[start:stop].decode() if start >= 0 else str(stop)
+                    terms[is_number, key] = term(kind, name, data, first, second)
+        return terms
+
+    def _run(self, data: bytes, split: int, demands: Bytes, trace: Ints, number_trace: Ints) -> tuple[Features, Bytes]:
+        size, room = len(demands), (len(data) - split) // 9 + 1
+        starts, number_starts, holds = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64), demands.copy()
+        keys, number_keys, numbers = (
+            np.empty(KEYS_PER_BYTE * len(data), np.int32),
+            np.empty(room, np.int32),
+            np.empty(room),
+        )
+        kept, count, number_count = _hash_rows(
+            np.frombuffer(data, np.uint8), split, self._bits, character_classes(), self._seen, holds,
+            starts, keys, number_starts, number_keys, numbers, trace, number_trace,
+        )  # fmt: skip
+        rows = Features(
+            starts[: kept + 1],
+            keys[:count],
+            number_starts[: kept + 1],
+            number_keys[:number_count],
+            numbers[:number_count],
+        )
+        return rows, holds
+
+
+def hash_ids(ids: Sequence[str | None]) -> Hashes:
+    """A hash of each id that is the same in every process: 0 for None or "", and never otherwise."""
+    hashes = np.zeros(len(ids), np.uint64)
+    _hash_ids(np.frombuffer(pack(ids), np.uint8), hashes)
+    return hashes
+
+
+def _joined(texts: Sequence[str | None], features: bytes) -> tuple[bytes, int]:
+    packed = pack([text if text is None or text.isascii() else folded(text) for text in texts])
+    return b"".join((packed, features, _BOOLEANS)), len(packed)
+
+
+@kernel
+def _hash_ids(data: Bytes, hashes: Hashes) -> None:
+    _, count, at = read_head(data, 0)
+    for row in range(count):
+        _, size, at = read_head(data, at)
+        state = np.uint64(size)
+        for index in range(at, at + size):
+            state = mixed(paired(state, data[index]), size)
+        hashes[row] = max(state, np.uint64(size > 0))
+        at += size
+
+
+@kernel
+def _hash_rows(
+    data: Bytes,
+    features_at: int,
+    bits: int,
+    classes: Bytes,
+    seen: Hashes,
+    holds: Bytes,
+    starts: Ints,
+    keys: Keys,
+    number_starts: Ints,
+    number_keys: Keys,
+    numbers: Floats,
+    trace: Ints,
+    number_trace: Ints,
+) -> tuple[int, int, int]:
+    """Replace each row's demand in `holds` by what it holds. Count the rows kept, their keys and their numbers."""
+    shift = np.uint64(64 - bits)
+    sink, number_sink = Sink(keys, shift, trace), Sink(number_keys, shift, number_trace)
+    tokens = Tokens(np.empty(len(data), np.uint64), np.empty(len(data), np.uint64), np.empty(len(data), np.int64))
+    _, _, text_at = read_head(data, 0)
+    _, _, at = read_head(data, features_at)
+    kept = starts[0] = number_starts[0] = 0
+    for row in range(len(holds)):
+        count, number_count, finite = starts[kept], number_starts[kept], True
+        text_kind, size, start = read_head(data, text_at)
+        text_at = start + size
+        token_count = tokenise(data, start, text_at, classes, tokens)
+        if token_count:
+            count = add_text(sink, count, data, start, text_at, tokens, token_count)
+            _trace_name(trace, starts[kept], count, 0, 0)
+
+        container, items, at = read_head(data, at)
+        for position in range(items):
+            if container == MAP:
+                _, size, name_start = read_head(data, at)
+                at = name_stop = name_start + size
+                name = hash_lowered(data, name_start, name_stop)
+            else:
+                name, name_start, name_stop = _hash_position(position), -1, position
+            kind, size, start = read_head(data, at)
+            at, before = start + size, count
+            if kind == FLOAT:
+                value, at = read_float(data, start), start + 8
+                finite &= math.isfinite(value)
+                numbers[number_count] = value = min(max(value, -LARGEST_NUMBER), LARGEST_NUMBER)
+                number_count = add(number_sink, number_count, NUMBER, name, 0, 0)
+                _trace_name(number_trace, number_count - 1, number_count, name_start, name_stop)
+                count = add_magnitude(sink, count, name, value)
+            elif kind == BINARY:
+                count = add_words(sink, count, paired(name, 0), tokens, tokenise(data, start, at, classes, tokens))
+            elif kind != NIL:
+                if kind != STRING:
+                    start, size = (len(data) - 9, 4) if kind == TRUE else (len(data) - 5, 5)
+                if size:
+                    category = paired(name, hash_lowered(data, start, start + size))
+                    count = add(sink, count, CATEGORY, category, start, start + size)
+            _trace_name(trace, before, count, name_start, name_stop)
+
+        demand = holds[row]
+        if not finite:
+            holds[row] = NON_FINITE
+        elif count > starts[kept] or number_count > number_starts[kept]:
+            holds[row] = SOMETHING
+        else:
+            holds[row] = NOTHING if text_kind == NIL and container == NIL else BLANK
+        if holds[row] >= demand:
+            if not len(trace):
+                count = _drop_repeats(keys, starts[kept], count, seen, None)
+                number_count = _drop_repeats(number_keys, number_starts[kept], number_count, seen, numbers)
+            kept += 1
+            starts[kept], number_starts[kept] = count, number_count
+    return kept, starts[kept], number_starts[kept]
+
+
+@inlined
+def _hash_position(position: int) -> np.uint64:
+    """The hash of the name that spells `position`."""
+    unit, state = 1, np.uint64(0)
+    while unit * 10 <= position:
+        unit *= 10
+    while unit:
+        state = mixed(state, 48 + position // unit % 10)
+        unit //= 10
+    return state
+
+
+@inlined
+def _trace_name(trace: Ints, first: int, last: int, start: int, stop: int) -> None:
+    for index in range(first, min(last, len(trace))):
+        trace[index, 3], trace[index, 4] = start, stop
+
+
+@inlined
+def _drop_repeats(keys: Keys, start: int, stop: int, seen: Hashes, values: Array | None) -> int:
+    """Keep the first of each key in keys[start:stop], with its value, and return the new stop."""
+    kept = np.uint64(start)
+    for index in range(np.uint64(start), np.uint64(stop)):
+        key = np.uint64(keys[index])
+        word, bit = key >> np.uint64(6), np.uint64(1) << (key & np.uint64(63))
+        keys[kept] = key
+        if values is not None:
+            values[kept] = values[index]
+        kept += np.uint64(not seen[word] & bit)
+        seen[word] |= bit
+    for index in range(np.uint64(start), kept):
+        seen[np.uint64(keys[index]) >> np.uint64(6)] = 0
+    return np.int64(kept)  # type: ignore[return-value]

@@ -1,0 +1,121 @@
+"""Records in, hashed rows and rejections out."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from riskrace.arrays import Bytes
+from riskrace.errors import InputError
+from riskrace.records.batch import HAM, SPAM, Batch, Origin
+from riskrace.records.columns import Columns, quoted, rival_columns
+from riskrace.records.decoded import Decoded, Purpose, Reason, Reference, Rejection
+from riskrace.records.hashing import BLANK, NON_FINITE, NOTHING, SOMETHING, UNATTAINABLE, Hasher, hash_ids
+from riskrace.records.record import NOT_FINITE, is_one_value, parse_json, parse_python
+from riskrace.records.words import MISSING, UNKNOWN, Words
+
+_LABELS = {"spam": True, "ham": False, "1": True, "0": False, "-1": False}
+_SOURCES = {
+    Purpose.example: Words({"": Origin.audit, **Origin.__members__}),
+    Purpose.label: Words({"": Origin.complaint, **Origin.__members__}),
+}
+
+
+def hash_id(id: str) -> int:
+    """What `Batch.ids` holds for a record with this id."""
+    return int(hash_ids([id])[0])
+
+
+class Reader:
+    """Validates and hashes records. Threads may share one, and no row depends on its neighbours.
+
+    `labels` gives further label words, each with whether it means spam.
+
+    >>> decoded = Reader().lines(b'{"text": "Win a prize", "label": "spam"}\\n{"text": "Hello"}\\n')
+    >>> decoded.batch.labels.tolist(), decoded.rejections[0].place, decoded.rejections[0].detail
+    ([1], 1, 'the record has no label')
+    """
+
+    def __init__(self, hash_bits: int = 20, labels: Mapping[str, bool] | None = None) -> None:
+        if not 1 <= hash_bits <= 30:
+            raise InputError(f"hash_bits is {hash_bits}, but must be from 1 to 30.")
+        self.hash_bits = hash_bits
+        self._hasher = Hasher(hash_bits)
+        self._labels = Words({word: SPAM if spam else HAM for word, spam in {**_LABELS, **(labels or {})}.items()})
+
+    def lines(self, data: bytes, purpose: Purpose = Purpose.example) -> Decoded:
+        """JSON Lines. An empty line is skipped, but keeps its place."""
+        return self.columns(Columns.of(parse_json(io.BytesIO(data).readlines(), data)), purpose)
+
+    def messages(self, values: Sequence[bytes], purpose: Purpose = Purpose.example) -> Decoded:
+        """One JSON object a value, on any number of lines."""
+        return self.columns(Columns.of(parse_json(values, b"".join(values))), purpose)
+
+    def body(self, data: bytes, purpose: Purpose = Purpose.example) -> Decoded:
+        """One JSON object on any number of lines, or else JSON Lines."""
+        return self.messages([data], purpose) if is_one_value(data) else self.lines(data, purpose)
+
+    def records(self, records: Sequence[Mapping[str, Any]], purpose: Purpose = Purpose.example) -> Decoded:
+        """Python mappings, which may hold NumPy values, and bytes for `mail`."""
+        return self.columns(Columns.of(parse_python(records)), purpose)
+
+    def terms(self, record: Mapping[str, Any]) -> dict[tuple[bool, int], str]:
+        """Each feature of a record in words, by whether it is a number and its bucket. Empty if it is unreadable."""
+        columns = Columns.of(parse_python([record]))
+        columns.open_mails(stamped_ids=False)
+        return self._hasher.terms(columns.texts[0], columns.packed_features()) if columns.texts else {}
+
+    def is_label(self, word: str) -> bool:
+        return self._labels[word] not in (MISSING, UNKNOWN)
+
+    def columns(self, columns: Columns, purpose: Purpose) -> Decoded:
+        """Finish reading what any format has parsed."""
+        size, faults = len(columns.places), columns.faults
+        labels, origins = self._labels_and_origins(columns, purpose)
+        digests, message_ids = columns.open_mails(stamped_ids=purpose == Purpose.label)
+        names = columns.read_ids() if columns.ids else None
+        ids = hash_ids(names) if names else np.zeros(size, np.uint64)
+
+        demands = np.frombuffer(bytearray([SOMETHING if purpose == Purpose.example else BLANK]) * size, np.uint8)
+        if purpose == Purpose.label:
+            demands[ids != 0] = NOTHING
+        if faults:
+            demands[list(faults)] = UNATTAINABLE
+        features, holds = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)
+
+        places, rejections, rivals = columns.places, columns.rejections, columns.rivals
+        kept: Sequence[int] = range(size)
+        if features.size < size:
+            sound = holds >= demands
+            empty = Reason.no_features, "the record has no text, features or mail"
+            for row in np.flatnonzero(~sound).tolist():
+                fault = faults.get(row) or (NOT_FINITE if holds[row] == NON_FINITE else empty)
+                rejections.append(Rejection(int(places[row]), *fault))
+            rejections.sort()
+            labels, origins, ids, digests, places = (each[sound] for each in (labels, origins, ids, digests, places))
+            kept = np.flatnonzero(sound).tolist()
+            rivals = rivals and [rivals[row] for row in kept]
+        references = []
+        if purpose == Purpose.scan:
+            references = [Reference((names[row] or None) if names else None, message_ids[row]) for row in kept]
+        batch = Batch(features, labels.view(np.int8), origins, ids, digests, rival_columns(rivals) if rivals else {})
+        return Decoded(batch, places, rejections, references)
+
+    def _labels_and_origins(self, columns: Columns, purpose: Purpose) -> tuple[Bytes, Bytes]:
+        size = len(columns.places)
+        if purpose not in _SOURCES:
+            return np.zeros(size, np.uint8), np.zeros(size, np.uint8)
+        words, sources = columns.labels or columns.blank(), _SOURCES[purpose]
+        labels = self._labels.codes(words)
+        origins = sources.codes(columns.sources) if columns.sources else np.full(size, sources[None], np.uint8)
+        for row in np.flatnonzero((labels == MISSING) | (labels == UNKNOWN) | (origins == UNKNOWN)).tolist():
+            if labels[row] == MISSING:
+                fault = Reason.no_label, "the record has no label"
+            elif labels[row] == UNKNOWN:
+                fault = Reason.unknown_label, f"label {quoted(words[row])} is neither spam nor ham"
+            else:
+                source = quoted(columns.sources and columns.sources[row])
+                fault = Reason.unknown_source, f"source {source} is none of {', '.join(Origin.__members__)}"
+            columns.faults.setdefault(row, fault)
+        return labels, origins

@@ -1,0 +1,42 @@
+"""The words that name labels and sources, in any spelling."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from riskrace.arrays import Bytes
+
+MISSING, UNKNOWN = 100, 101
+
+_SPELLINGS = {"true": "1", "false": "0"}
+
+
+class Words(dict[Any, int]):
+    """A code for each word, MISSING for none and UNKNOWN for any other. True, "true", 1.0 and "+1" are all "1"."""
+
+    def __init__(self, codes: Mapping[str, int]) -> None:
+        self._codes = {"": MISSING} | {_word(word): code % 256 for word, code in codes.items()}
+
+    def __missing__(self, value: Any) -> int:
+        code = self._codes.get(_word(value), UNKNOWN)
+        if code != UNKNOWN and len(self) < 1000 and len(str(value)) < 100:
+            self[value] = code
+        return code
+
+    def codes(self, values: Sequence[Any]) -> Bytes:
+        try:
+            codes = bytearray(map(self.__getitem__, values))
+        except TypeError:  # arrays and objects have no hash
+            codes = bytearray(
+                UNKNOWN if isinstance(value, list | dict | set | tuple | bytearray) else self[value] for value in values
+            )
+        return np.frombuffer(codes, np.uint8)
+
+
+def _word(value: Any) -> str:
+    word = "" if value is None else str(value).strip().lower()
+    with contextlib.suppress(ValueError):
+        return f"{float(word) + 0.0:.17g}"
+    return _SPELLINGS.get(word, word)
