@@ -21,7 +21,17 @@ from riskrace.records.recipe import (
     add_words,
     term,
 )
-from riskrace.records.tokens import Tokens, character_classes, folded, hash_lowered, mixed, paired, tokenise
+from riskrace.records.tokens import (
+    MAX_TEXT,
+    Tokens,
+    character_classes,
+    folded,
+    hash_lowered,
+    mixed,
+    paired,
+    tokenise,
+    trimmed,
+)
 
 # What a row holds, in rising order. A row is kept if it holds at least what is demanded of it.
 NON_FINITE, NOTHING, BLANK, SOMETHING, UNATTAINABLE = range(5)
@@ -123,7 +133,8 @@ def _hash_rows(
     """Replace each row's demand in `holds` by what it holds. Count the rows kept, their keys and their numbers."""
     shift = np.uint64(64 - bits)
     sink, number_sink = Sink(keys, shift, trace), Sink(number_keys, shift, number_trace)
-    tokens = Tokens(np.empty(len(data), np.uint64), np.empty(len(data), np.uint64), np.empty(len(data), np.int64))
+    room = min(len(data), MAX_TEXT + 2)
+    tokens = Tokens(np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.int64))
     _, _, text_at = read_head(data, 0)
     _, _, at = read_head(data, features_at)
     kept = starts[0] = number_starts[0] = 0
@@ -131,9 +142,10 @@ def _hash_rows(
         count, number_count, finite = starts[kept], number_starts[kept], True
         text_kind, size, start = read_head(data, text_at)
         text_at = start + size
-        token_count = tokenise(data, start, text_at, classes, tokens)
+        start, stop = trimmed(data, start, text_at)
+        token_count = tokenise(data, start, stop, classes, tokens)
         if token_count:
-            count = add_text(sink, count, data, start, text_at, tokens, token_count)
+            count = add_text(sink, count, data, start, stop, tokens, token_count)
             _trace_name(trace, starts[kept], count, 0, 0)
 
         container, items, at = read_head(data, at)
@@ -156,11 +168,11 @@ def _hash_rows(
             elif kind == BINARY:
                 count = add_words(sink, count, paired(name, 0), tokens, tokenise(data, start, at, classes, tokens))
             elif kind != NIL:
+                start, stop = trimmed(data, start, at)
                 if kind != STRING:
-                    start, size = (len(data) - 9, 4) if kind == TRUE else (len(data) - 5, 5)
-                if size:
-                    category = paired(name, hash_lowered(data, start, start + size))
-                    count = add(sink, count, CATEGORY, category, start, start + size)
+                    start, stop = (len(data) - 9, len(data) - 5) if kind == TRUE else (len(data) - 5, len(data))
+                if start < stop:
+                    count = add(sink, count, CATEGORY, paired(name, hash_lowered(data, start, stop)), start, stop)
             _trace_name(trace, before, count, name_start, name_stop)
 
         demand = holds[row]

@@ -93,7 +93,8 @@ class Reader:
                 fault = faults.get(row) or (NOT_FINITE if holds[row] == NON_FINITE else empty)
                 rejections.append(Rejection(int(places[row]), *fault))
             rejections.sort()
-            labels, origins, ids, digests, places = (each[sound] for each in (labels, origins, ids, digests, places))
+            labels, origins, places = labels[sound], origins[sound], places[sound]
+            ids, digests = ids[sound], digests[sound]
             kept = np.flatnonzero(sound).tolist()
             rivals = rivals and [rivals[row] for row in kept]
         references = []

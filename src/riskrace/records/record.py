@@ -47,7 +47,7 @@ NOT_FINITE = Reason.non_finite, "a number is NaN or infinite"
 
 _decode = msgspec.json.Decoder(Record).decode
 _encode = msgspec.msgpack.Encoder().encode
-_ERRORS = (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError)
+PARSE_ERRORS = (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError)
 _BYTE = re.compile(r"invalid character \(byte (\d+)\)")
 _OBJECT_LINE = re.compile(rb"^[ \t]*+\{.*\}[ \t\r]*$", re.MULTILINE)
 _NON_FINITE = re.compile(rb"[\[:,]\s*[-+]?(NaN|Infinity)\b")
@@ -90,7 +90,7 @@ def is_one_value(data: bytes) -> bool:
         return False
     try:
         msgspec.json.decode(data, type=msgspec.Raw)
-    except _ERRORS:
+    except PARSE_ERRORS:
         return data.startswith(b"{") and not _OBJECT_LINE.search(data)
     return True
 
@@ -131,11 +131,11 @@ def _parse_each(
         try:
             records.extend(parsed)  # keeps what came before an error, and resumes after it
             break
-        except _ERRORS as error:
+        except PARSE_ERRORS as error:
             place, record = len(records) + len(dropped), None
             try:
                 record = excuse(place, error)
-            except (RefusedError, *_ERRORS) as cause:
+            except (RefusedError, *PARSE_ERRORS) as cause:
                 rejections.append(Rejection(place, *refusal(cause)))
             if record is None:
                 dropped.append(place)

@@ -16,6 +16,8 @@ SPACE, LETTER, SINGLE, MARK, INVISIBLE = 0, 1, 2, 4, 8
 LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 SHAPE = np.frombuffer(LOWER.tobytes().translate(bytes.maketrans(b"123456789", b"0" * 9)), np.uint8)
 
+MAX_TEXT = 1 << 20  # bytes of a text that give features
+
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _CLASSIFIED = 0x20000  # later planes hold ideographs and little else
 _UNSPACED = (
@@ -42,7 +44,7 @@ def folded(text: str) -> str:
     if len(text) <= 500:
         return unicodedata.normalize("NFKC", text).lower()
     # In pieces, since normalising is quadratic in a run of combining marks.
-    return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)]).lower()
+    return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text, 0, MAX_TEXT)]).lower()
 
 
 @cache
@@ -80,6 +82,16 @@ def hash_lowered(data: Bytes, start: int, stop: int) -> np.uint64:
 
 
 @inlined
+def trimmed(data: Bytes, start: int, stop: int) -> tuple[int, int]:
+    """A span without the white space at its ends."""
+    while start < stop and byte_at(data, stop - 1) <= 0x20:
+        stop -= 1
+    while start < stop and byte_at(data, start) <= 0x20:
+        start += 1
+    return start, stop
+
+
+@inlined
 def tokenise(data: Bytes, start: int, stop: int, classes: Bytes, tokens: Tokens) -> int:
     """Fill `tokens` from valid UTF-8, and count them.
 
@@ -88,7 +100,7 @@ def tokenise(data: Bytes, start: int, stop: int, classes: Bytes, tokens: Tokens)
     """
     count, previous, at = 0, SPACE, start
     word = shape = np.uint64(0)
-    tokens.stops[0] = start
+    tokens.stops[0], stop = start, min(stop, start + MAX_TEXT)
     while at < stop:
         point = byte_at(data, at)
         at += 1

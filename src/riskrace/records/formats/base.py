@@ -25,3 +25,14 @@ class Format(ABC):
 class JsonLines(Format):
     def decode(self, data: bytes, purpose: Purpose = Purpose.example) -> Decoded:
         return self.reader.lines(data, purpose)
+
+
+def broken_lines(data: bytes) -> list[int]:
+    """The lines that are not UTF-8."""
+    if repaired(data) == data:
+        return []
+    return [place for place, line in enumerate(data.split(b"\n")) if repaired(line) != line]
+
+
+def repaired(data: bytes) -> bytes:
+    return data if data.isascii() else data.decode(errors="replace").encode()
