@@ -1,0 +1,28 @@
+"""The command line. Each command's module is imported only when it runs, so the quick ones stay quick."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from riskrace.cli.arguments import build_parser
+from riskrace.errors import InputError, RiskraceError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    module, function = arguments.run.split(":")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
+    try:
+        getattr(import_module(f"riskrace.cli.{module}"), function)(arguments)
+        sys.stdout.flush()
+    except RiskraceError as error:
+        print(f"riskrace: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # whoever read the output has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return 0

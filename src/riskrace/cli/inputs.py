@@ -1,0 +1,62 @@
+"""The files and mailboxes named on a command line, and a progress bar over them."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from riskrace.cli.logs import printable
+from riskrace.errors import InputError
+from riskrace.records.reader import Reader
+from riskrace.sources.delivery import Delivery, Position
+from riskrace.sources.files import FileInput
+
+
+class Input(Protocol):
+    @property
+    def total(self) -> int | None: ...
+
+    @property
+    def done(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Delivery]: ...
+
+
+def check_inputs(arguments: Namespace) -> None:
+    """Before any is read, so that a slip in the last name wastes no time."""
+    if not (arguments.files or arguments.ham or arguments.spam):
+        raise InputError("Name a FILE to read (- for standard input), or mailboxes with --ham and --spam.")
+    for name in (*arguments.files, *arguments.ham, *arguments.spam):
+        if name != "-" and not Path(name).exists():
+            raise InputError(f"Cannot read {name}: there is no such file.")
+
+
+def open_inputs(
+    arguments: Namespace, reader: Reader, saved_position: Callable[[str], Position | None] | None = None
+) -> Iterator[tuple[str, Input]]:
+    """Each input with its name. One is opened only when the one before it has been read."""
+    for name in arguments.files:
+        yield "Standard input" if name == "-" else name, FileInput(name, reader, saved_position)
+    if arguments.ham or arguments.spam:
+        from riskrace.sources.mailboxes import read_mailboxes
+
+        ham, spam = ([Path(name) for name in names] for names in (arguments.ham, arguments.spam))
+        yield "The mail", read_mailboxes(ham, spam, reader, saved_position or (lambda _: None))
+
+
+@contextmanager
+def progress(name: str, source: Input) -> Iterator[Callable[[int], None]]:
+    """A function to call with the number of examples so far. It draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    label = TextColumn("{task.description}", markup=False)
+    columns = label, BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[n]:,} examples"), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(Path(name).name), total=source.total, n=0)
+        yield lambda examples: bar.update(task, total=source.total, completed=source.done, n=examples)

@@ -1,0 +1,104 @@
+"""`replay`."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import msgspec
+
+from riskrace.arrays import Floats
+from riskrace.cli.inputs import check_inputs, open_inputs, progress
+from riskrace.cli.logs import start_logging
+from riskrace.daemon.refusals import Refusals
+from riskrace.daemon.replay import Replay
+from riskrace.daemon.settings import Settings, load_settings
+from riskrace.daemon.stream import Stream
+from riskrace.errors import InputError
+from riskrace.sources.delivery import Delivery
+from riskrace.sources.kafka.settings import KafkaSettings
+from riskrace.store import open_store
+from riskrace.store.disk import explained
+
+log = logging.getLogger(__name__)
+
+
+def replay(arguments: Namespace) -> None:
+    start_logging(logging.INFO if arguments.verbose else logging.WARNING, timed=False)
+    check_inputs(arguments)
+    settings = _settings(arguments)
+    gc.freeze()  # or each full collection would walk numba's heap
+    with ExitStack() as stack:
+        write_scores = _scores_writer(arguments, stack)
+        refusals = stack.enter_context(closing(Refusals(settings)))
+        store = open_store(settings.state, settings.stream, shared=False) if settings.state else None
+        stream = stack.enter_context(closing(Stream(settings.stream, settings, store, refusals)))
+        run = Replay(stream, arguments.delay, write_scores)
+        try:
+            for name, source in open_inputs(arguments, settings.reader(), stream.positions.get if store else None):
+                with progress(name, source) as show:
+                    for _ in run.read(name, _between_signals(source)):
+                        show(stream.engine.examples)
+                if getattr(source, "already_read", False):
+                    log.warning("%s is already in this state, and was not counted again", name)
+        except (InputError, KeyboardInterrupt):  # raised between deliveries, so what came before is whole
+            run.finish()
+            raise
+        run.finish()
+        status = stream.view(stream.engine.freeze_leader()).status
+    if arguments.json:
+        sys.stdout.buffer.write(msgspec.json.encode(status) + b"\n")
+    else:
+        from riskrace.cli.tables import show_status
+
+        show_status(status)
+
+
+def _settings(arguments: Namespace) -> Settings:
+    """A daemon's settings may be used as they are: only the flag gives a replay state, and it never reaches Kafka."""
+    settings = load_settings(arguments.config, os.environ, {"stream": arguments.stream, "kernel": arguments.kernel})
+    settings = msgspec.structs.replace(settings, state=arguments.state, kafka=KafkaSettings())
+    if arguments.delay is None:
+        return settings
+    return msgspec.structs.replace(settings, max_scans=arguments.delay + 1, max_scan_bytes=sys.maxsize)
+
+
+def _scores_writer(arguments: Namespace, stack: ExitStack) -> Callable[[Floats], None]:
+    name = arguments.scores
+    if name is None:
+        return lambda _: None
+    if Path(name).exists() and any(Path(name).samefile(each) for each in arguments.files if each != "-"):
+        raise InputError(f"--scores would overwrite the input {name}. Choose another file.")
+    with explained(f"write {name}"):
+        file = sys.stdout.buffer if name == "-" else stack.enter_context(Path(name).open("wb"))  # noqa: SIM115
+    encoder = msgspec.json.Encoder()
+
+    def write(scores: Floats) -> None:
+        file.write(encoder.encode_lines(scores.tolist()))
+
+    return write
+
+
+def _between_signals(deliveries: Iterable[Delivery]) -> Iterator[Delivery]:
+    """SIGINT and SIGTERM interrupt the wait for a delivery at once, but never the work on one."""
+    working = interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        if not working:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    for delivery in deliveries:
+        working = True
+        yield delivery
+        working = False
+        if interrupted:
+            raise KeyboardInterrupt

@@ -1,0 +1,1 @@
+"""Settings, the loop that drives an engine, and the wiring between sources, stores and the web."""

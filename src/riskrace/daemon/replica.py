@@ -1,0 +1,91 @@
+"""A daemon that only scores: it serves whatever the trainers last checkpointed."""
+
+import logging
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from riskrace.arrays import State
+from riskrace.daemon.refusals import Refusals
+from riskrace.daemon.settings import Settings
+from riskrace.daemon.warm_up import warm_up
+from riskrace.engine.engine import Engine
+from riskrace.engine.view import View
+from riskrace.errors import RiskraceError, restoring
+from riskrace.records.reader import Reader
+from riskrace.store.locations import newest_checkpoint, stream_names
+from riskrace.web.problems import Problem
+from riskrace.web.service import Health
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class _Copy:
+    view: View
+    reader: Reader
+    health: Health
+    token: Any  # names the checkpoint that it came from
+
+    def submit(self, work: Any) -> "Future[Any]":
+        raise Problem(409, "This daemon is a scoring replica. Send examples, scans, labels and models to a trainer.")
+
+
+class Replica:
+    """When a checkpoint cannot be read, the last good copy keeps scoring."""
+
+    lag: Mapping[tuple[str, int], int] = {}
+    elsewhere: frozenset[str] = frozenset()
+    crashed = False
+
+    def __init__(self, settings: Settings, stop: threading.Event) -> None:
+        self._settings, self._stop = settings, stop
+        self.refusals = Refusals(settings)
+        self.streams: Mapping[str, _Copy] = {}
+        self.problem: str | None = None
+        self._thread = threading.Thread(target=self._follow, name="replica", daemon=True)
+
+    def load(self) -> None:
+        location, problem = str(self._settings.follow), None
+        try:
+            names = sorted(stream_names(location))
+        except RiskraceError as error:
+            names, problem = [], str(error)
+        if len(names) > self._settings.max_streams:
+            problem = f"{location} holds {len(names)} streams, past max_streams = {self._settings.max_streams}. Raise it."
+        for name in names[: self._settings.max_streams]:
+            try:
+                held = self.streams.get(name)
+                if newest := newest_checkpoint(location, name, unless=held and held.token):
+                    self.streams = {**self.streams, name: self._copy(name, *newest)}
+            except RiskraceError as error:
+                problem = str(error)
+        problem = problem or (None if self.streams else f"{location} holds no checkpoint yet.")
+        if problem and problem != self.problem:
+            log.error("%s", problem)
+        self.problem = problem
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def finish(self) -> None:
+        self.refusals.close()
+
+    def _follow(self) -> None:
+        while not self._stop.wait(_POLL_SECONDS):
+            self.load()
+
+    def _copy(self, name: str, token: Any, saved: State) -> _Copy:
+        with restoring(f"The checkpoint of stream {name!r} in {self._settings.follow}"):
+            settings = msgspec.convert(saved["engine"]["spec"], Settings)  # the trainer's, whatever this daemon's are
+            engine = Engine(settings, saved["engine"])
+            health = Health([], float(saved["time"]), None, 0)
+        if name not in self.streams:
+            warm_up(settings)
+        return _Copy(engine.view(name, engine.freeze_leader()), settings.reader(), health, token)

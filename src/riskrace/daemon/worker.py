@@ -1,0 +1,187 @@
+"""The thread that owns a stream, and the bounded queues through which everyone else reaches it."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from riskrace.daemon.settings import Settings
+from riskrace.daemon.stream import Stream
+from riskrace.engine.engine import Engine
+from riskrace.engine.events import Entered, Event, TimePassed
+from riskrace.errors import BusyError, StateError, UnavailableError
+from riskrace.sources.delivery import Delivery, Position
+from riskrace.store.stream import Superseded
+from riskrace.web.service import Health
+
+log = logging.getLogger(__name__)
+
+_CHECKPOINT, _INBOX = "The checkpoint", "The inbox"  # what can have a problem, beside the sources
+_QUEUED_DELIVERIES = 4
+_QUEUED_REQUESTS = 1_024
+_TICK_SECONDS = 0.05  # how often an idle stream looks at its deadlines
+_FREEZE_SHARE = 0.05  # the most of its time that a stream spends on copying the leader for scoring
+
+
+class _Request(NamedTuple):
+    work: Event | Callable[[Engine], Any]  # a function may only read
+    future: "Future[Any]"
+
+
+class Worker:
+    """A Sink to sources, and a StreamHandle to the web. Requests go before deliveries."""
+
+    def __init__(self, stream: Stream, settings: Settings, on_crash: Callable[[], None]) -> None:
+        self._stream, self._settings, self._on_crash = stream, settings, on_crash
+        self.reader = settings.reader()
+        self.view = stream.view(stream.engine.freeze_leader())
+        self._wake = threading.Condition()
+        self._deliveries: deque[Delivery] = deque()
+        self._requests: list[_Request] = []
+        self._problems: dict[str, str] = {}  # replaced whole, so any thread may read it
+        self._stopped: str | None = None  # why it takes no more
+        self._failed = self._leader_stale = False
+        self._next_freeze = self._next_tick = 0.0
+        self._saved_before_failure: float | None = None
+        self._thread = threading.Thread(target=self._run, name=f"stream {stream.name}", daemon=True)
+        self._thread.start()
+
+    @property
+    def health(self) -> Health:
+        stream = self._stream
+        return Health(list(self._problems.values()), stream.saved_at, stream.unsaved_since, stream.inbox_bytes)
+
+    def deliver(self, delivery: Delivery) -> None:
+        with self._wake:
+            self._wake.wait_for(lambda: self._stopped or len(self._deliveries) < _QUEUED_DELIVERIES)
+            if self._stopped:
+                raise UnavailableError(self._stopped)
+            self._deliveries.append(delivery)
+            self._wake.notify_all()
+
+    def saved_position(self, source: str) -> Position | None:
+        return self._stream.saved_positions.get(source)
+
+    def report(self, source: str, problem: str | None) -> None:
+        with self._wake:
+            if problem != self._problems.get(source):
+                log.log(logging.ERROR if problem else logging.INFO, "%s", problem or f"{source} has recovered")
+                others = {name: text for name, text in self._problems.items() if name != source}
+                self._problems = others | ({source: problem} if problem else {})
+
+    def submit(self, work: Event | Callable[[Engine], Any]) -> "Future[Any]":
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()  # a client that goes away cannot take it back
+        with self._wake:
+            if problem := self._stopped or (None if callable(work) else self._problems.get(_CHECKPOINT)):
+                raise UnavailableError(problem)
+            inbox_full = not callable(work) and self._stream.inbox_bytes > self._settings.max_inbox_bytes
+            if inbox_full or len(self._requests) >= _QUEUED_REQUESTS:
+                raise BusyError("The stream is behind with what it has been sent. Try again shortly.")
+            self._requests.append(_Request(work, future))
+            self._wake.notify_all()
+        return future
+
+    def stop(self) -> None:
+        """Take no more. What is queued is still worked through."""
+        with self._wake:
+            self._stopped = self._stopped or f"Stream {self._stream.name!r} is no longer held by this daemon."
+            self._wake.notify_all()
+
+    def close(self, *, checkpoint: bool = True) -> None:
+        self.stop()
+        self._thread.join()
+        try:
+            if checkpoint and not self._failed:
+                self._stream.checkpoint()
+        finally:
+            self._stream.close()
+
+    def _run(self) -> None:
+        requests: list[_Request] = []
+        try:
+            while (work := self._next_work()) is not None:
+                requests, delivery = work
+                self._answer(requests)
+                if delivery:
+                    self._stream.take(delivery)
+                    self._publish()
+                self._keep_house()
+        except BaseException as error:  # the engine may be half-way through a change, so it must never be saved
+            self._failed = True
+            self._stopped = str(error) if isinstance(error, Superseded) else f"The stream stopped on {error!r}."
+            self.report("The stream", self._stopped)
+            self.stop()
+            for _, future in requests + self._requests:
+                if not future.done():
+                    future.set_exception(UnavailableError(self._stopped))
+            if not isinstance(error, Superseded):
+                log.exception("Stopping without a checkpoint; the last one and the inbox hold everything")
+                self._on_crash()
+
+    def _next_work(self) -> tuple[list[_Request], Delivery | None] | None:
+        """While checkpoints fail, deliveries wait: their sources still hold them."""
+
+        def can_take() -> bool:
+            return bool(self._deliveries) and _CHECKPOINT not in self._problems
+
+        with self._wake:
+            if not (self._requests or can_take()):
+                if self._stopped:
+                    return None
+                self._wake.wait(0.002 if self._leader_stale else _TICK_SECONDS)
+            requests, self._requests = self._requests, []
+            delivery = self._deliveries.popleft() if can_take() else None
+            self._wake.notify_all()
+            return requests, delivery
+
+    def _answer(self, requests: list[_Request]) -> None:
+        """Events that waited together share one write to the inbox."""
+        events = [(work, future) for work, future in requests if not callable(work)]
+        if events:
+            try:
+                if any(isinstance(event, Entered) for event, _ in events):
+                    self._stream.checkpoint()  # else a restart could judge the model on examples from before it came
+                results = self._stream.apply([event for event, _ in events])
+            except Superseded:
+                raise
+            except StateError as error:
+                self.report(_INBOX, str(error))
+                for _, future in events:
+                    future.set_exception(UnavailableError(str(error)))
+            else:
+                self.report(_INBOX, None)
+                self._publish()
+                for (_, future), result in zip(events, results, strict=True):
+                    future.set_result(result)
+        for work, future in requests:
+            if callable(work):
+                future.set_result(work(self._stream.engine))
+
+    def _publish(self) -> None:
+        leader, started = self.view.leader, time.monotonic()
+        self._leader_stale = started < self._next_freeze
+        if not self._leader_stale:
+            leader = self._stream.engine.freeze_leader()
+            self._next_freeze = started + (time.monotonic() - started) / _FREEZE_SHARE
+        self.view = self._stream.view(leader)
+
+    def _keep_house(self) -> None:
+        now, stream = time.monotonic(), self._stream
+        if self._leader_stale and now >= self._next_freeze:
+            self._publish()
+        if now >= self._next_tick and (stream.engine.next_deadline <= time.time() or _INBOX in self._problems):
+            self._next_tick = now + 1.0
+            self._answer([_Request(TimePassed(time.time()), Future())])
+        try:
+            stream.checkpoint_if_due()
+        except Superseded:
+            raise
+        except StateError as error:
+            self._saved_before_failure = stream.saved_at
+            self.report(_CHECKPOINT, str(error))
+        if _CHECKPOINT in self._problems and stream.saved_at != self._saved_before_failure:
+            self.report(_CHECKPOINT, None)

@@ -1,0 +1,42 @@
+"""A threshold that keeps a frozen model's false positives within a budget."""
+
+from typing import Self
+
+import numpy as np
+from sortedcontainers import SortedList
+
+from riskrace.arrays import Floats, Labels, State, checked
+from riskrace.bounds import tolerated_false_positives
+
+
+class Calibration:
+    """The highest scores that a frozen model has given to fresh ham."""
+
+    def __init__(self, budget: float, delta: float, wanted: int) -> None:
+        self.budget, self.delta = budget, delta
+        self.wanted = wanted  # more ham lets the threshold use more of the budget
+        self.hams = 0
+        self._highest = SortedList()
+        self._kept = int(2 * budget * wanted) + 64
+
+    def observe(self, scores: Floats, labels: Labels) -> None:
+        """An unanswered audit may be ham, so its score can raise the threshold, but it adds no certainty."""
+        self.hams += int(np.count_nonzero((labels < 0) & (scores == scores)))
+        floor = self._highest[0] if len(self._highest) == self._kept else -np.inf
+        self._highest.update(scores[(labels <= 0) & (scores > floor)].tolist())
+        del self._highest[: -self._kept]
+
+    def threshold(self) -> float | None:
+        """The score above which to flag, once there is enough ham to certify it."""
+        tolerated = tolerated_false_positives(self.hams, self.budget, self.delta) if self.hams >= self.wanted else None
+        return None if tolerated is None else float(self._highest[-min(tolerated + 1, len(self._highest))])
+
+    def state(self) -> State:
+        return {"delta": self.delta, "wanted": self.wanted, "hams": self.hams, "highest": np.array(self._highest, float)}
+
+    @classmethod
+    def restore(cls, state: State, budget: float) -> Self:
+        calibration = cls(budget, float(state["delta"]), int(state["wanted"]))
+        calibration.hams = int(state["hams"])
+        calibration._highest.update(checked(state["highest"], np.float64, (None,)).tolist())
+        return calibration

@@ -1,0 +1,247 @@
+"""One stream: its field, its judge and its scans."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from riskrace.arrays import Array, Bytes, Floats, State, loaded
+from riskrace.engine import ids
+from riskrace.engine.events import Entered, Event, Labelled, Scanned, TimePassed
+from riskrace.engine.judge import Judge, Scores
+from riskrace.engine.scans import Audit, Scan, Scans
+from riskrace.engine.spec import Policy
+from riskrace.engine.view import ScanCounts, View
+from riskrace.lanes import WIDTH
+from riskrace.learners.field import Field
+from riskrace.learners.hypothesis import Hypothesis
+from riskrace.records.batch import Batch, Features, Origin
+from riskrace.records.decoded import Reason
+
+
+class Learned(NamedTuple):
+    kinds: Bytes  # of each row: NEW and REVERSED were accepted, REPEAT and UNMATCHED were not
+    scores: Floats  # of each accepted row: the leader's, before it saw the label
+
+
+class ScanAnswer(NamedTuple):
+    score: float
+    learner: str
+    audit: bool
+
+
+class Engine:
+    """For one order of input, any split into batches and any restart give bit-identical state."""
+
+    def __init__(self, policy: Policy, saved: State | None = None, name: str = "The checkpoint") -> None:
+        self.policy = policy
+        self._recipes = policy.resumed(saved["spec"], name) if saved else policy.field
+        self._field = Field(self._recipes, policy.hash_bits)
+        if saved:
+            self._field.restore(saved["field"])
+        self._judge = Judge(policy, self._field)
+        self._ids = ids.Ids(policy.remembered_ids)
+        self._scans = Scans(policy)
+        self._counted = np.zeros((len(Origin), 2), np.int64)  # examples by origin: ham, spam
+        self._kinds = np.zeros(4, np.int64)
+        self._rejected: Counter[Reason] = Counter()
+        if saved:
+            self._restore(saved)
+
+    @property
+    def examples(self) -> int:
+        return int(self._counted.sum())
+
+    @property
+    def scans(self) -> int:
+        return self._scans.cursors.total
+
+    @property
+    def events_logged(self) -> int:
+        return self._judge.race.events_logged
+
+    @property
+    def next_deadline(self) -> float:
+        """When a TimePassed event would next change something."""
+        return self._scans.next_deadline
+
+    def apply(self, event: Event) -> Learned | list[ScanAnswer] | int | None:
+        match event:
+            case Labelled(batch, rejected):
+                self.reject(rejected)
+                return self.learn(batch)
+            case Scanned():
+                return self.scan(event)
+            case Entered(hypothesis):
+                return self._judge.enter(hypothesis, self.examples, "uploaded")
+            case TimePassed(time):
+                self._expire(time)
+                return None
+
+    def reject(self, counts: Mapping[Reason, int]) -> None:
+        self._rejected.update(counts)
+
+    def learn(self, batch: Batch) -> Learned:
+        if not (self._scans and (batch.ids.any() or batch.digests.any())):
+            return self._learn(batch, judge=self._judge.judged_at == "label")
+        kinds, scores = zip(*self._learn_among_scans(batch), strict=True)
+        return Learned(np.concatenate(kinds), np.concatenate(scores))
+
+    def scan(self, event: Scanned) -> list[ScanAnswer]:
+        """Score and remember each row. A repeated id gets its first answer again."""
+        return [self._scan(event, row) for row in range(len(event.batch))]
+
+    def freeze_leader(self) -> Hypothesis:
+        return self._field.freeze(self._judge.leader.column)
+
+    def view(self, stream: str, leader: Hypothesis) -> View:
+        """`leader` answers scoring requests. Freezing it is the one costly part, so the caller chooses when."""
+        judge, race, cursors = self._judge, self._judge.race, self._scans.cursors
+        contestant, *rivals = judge.contestants()
+        return View(
+            stream=stream,
+            policy=self.policy,
+            judged_at=judge.judged_at,
+            counted=self._counted.copy(),
+            rejected=dict(self._rejected),
+            repeats=int(self._kinds[ids.REPEAT]),
+            reversals=int(self._kinds[ids.REVERSED]),
+            scans=ScanCounts(cursors.total, len(self._scans), cursors.joined, self._scans.awaiting),
+            leader=leader,
+            leader_name=self._field.names[judge.leader.column],
+            leader_record=contestant,
+            learners=judge.learners(),
+            rivals=dict(zip(judge.contest.rivals, rivals, strict=True)),
+            rivals_ignored=judge.contest.ignored,
+            runners=race.runners(),
+            calibrating=race.calibrating,
+            race=msgspec.structs.replace(race.counts),
+            history=judge.history.points,
+            events=tuple(race.events),
+            events_logged=race.events_logged,
+        )
+
+    def open_audits(self) -> Iterator[tuple[float, Audit]]:
+        """The time and the audit of each scan that awaits an audit label, oldest first."""
+        return ((scan.time, scan.audit) for scan in self._scans.audits if scan.audit and not scan.audit.label)
+
+    def state(self) -> State:
+        """A snapshot that later examples do not change."""
+        return {
+            "spec": self.policy.state() | {"learners": msgspec.to_builtins(list(self._recipes))},
+            "field": self._field.state(),
+            "judge": self._judge.state(),
+            "ids": self._ids.state(),
+            "scans": self._scans.state(),
+            "counted": self._counted.copy(),
+            "kinds": self._kinds.copy(),
+            "rejected": {reason.value: count for reason, count in sorted(self._rejected.items())},
+        }
+
+    def _restore(self, saved: State) -> None:
+        self._judge.restore(saved["judge"])
+        self._ids.restore(saved["ids"])
+        self._scans.restore(saved["scans"])
+        self._counted, self._kinds = loaded(saved["counted"], self._counted), loaded(saved["kinds"], self._kinds)
+        self._rejected.update(msgspec.convert(saved["rejected"], dict[Reason, int]))
+
+    def _learn(self, batch: Batch, *, judge: bool) -> Learned:
+        """Drop repeats, then train in runs that end where the race is due for review."""
+        starts, number_starts = batch.features.starts, batch.features.number_starts
+        kinds = self._ids.sort(batch.ids, batch.labels, (starts[1:] == starts[:-1]) & (number_starts[1:] == number_starts[:-1]))
+        audited = (kinds == ids.NEW) & (batch.origins == Origin.audit) & judge
+        counts = np.bincount(kinds, minlength=4)
+        self._kinds += counts
+        if counts[ids.UNMATCHED]:
+            self.reject({Reason.unknown_scan: int(counts[ids.UNMATCHED])})
+        if counts[ids.REPEAT:].any():
+            accepted = np.flatnonzero(kinds < ids.REPEAT)
+            batch, audited = batch.take(accepted), audited[accepted]
+        self._judge.contest.admit(batch.rivals)
+        scores, audits, start, done = np.empty(len(batch)), np.flatnonzero(audited), 0, 0
+        while start < len(batch):
+            done += self._judge.until_review
+            stop = int(audits[done - 1]) + 1 if done <= len(audits) else len(batch)
+            scores[start:stop] = self._train(batch.slice(start, stop), audited[start:stop])
+            start = stop
+        return Learned(kinds, scores)
+
+    def _train(self, batch: Batch, audited: Array) -> Floats:
+        judge, features, labels = self._judge, batch.features, batch.labels
+        rows = self._field.vocabulary.assign(features)
+        learners = self._field.score_and_train(rows, labels)
+        leader = judge.leader.follow(learners, labels * audited)
+        self._counted += np.bincount(2 * batch.origins + (labels > 0), minlength=self._counted.size).reshape(-1, 2)
+        if audited.any():
+            scores = Scores(learners, leader, judge.race.gallery.scores(features, rows), batch.rivals)
+            judge.count(*((scores, labels) if audited.all() else (scores.where(audited), labels[audited])), self.examples)
+        return leader
+
+    def _learn_among_scans(self, batch: Batch) -> Iterator[Learned]:
+        start = 0
+        for row, keys in enumerate(zip(batch.ids.tolist(), batch.digests.tolist(), strict=True)):
+            if scan := self._scans.find(*keys):
+                if start < row:
+                    yield self._learn(batch.slice(start, row), judge=self._judge.judged_at == "label")
+                yield self._label(scan, int(batch.labels[row]), Origin(batch.origins[row]))
+                start = row + 1
+        if start < len(batch):
+            yield self._learn(batch.slice(start, len(batch)), judge=self._judge.judged_at == "label")
+
+    def _label(self, scan: Scan, label: int, origin: Origin) -> Learned:
+        kinds = self._learn(self._batch_of([scan], [label], origin), judge=False).kinds
+        answers = origin == Origin.audit and self._scans.answer(scan, label)
+        self._scans.cursors.joined += bool(answers or kinds[0] < ids.REPEAT)
+        scan.verdict = 0
+        if answers:
+            self._count_audits(-math.inf)
+        return Learned(kinds, np.full(int(kinds[0] < ids.REPEAT), scan.score))
+
+    def _scan(self, event: Scanned, row: int) -> ScanAnswer:
+        batch, judge = event.batch.slice(row, row + 1), self._judge
+        name = self._field.names[judge.leader.column]
+        if known := self._scans.find(int(batch.ids[0])):
+            return ScanAnswer(known.score, name, known.audit is not None)
+        judge.contest.admit(batch.rivals)
+        rivals = {name: (said[0, 0].item(), said[0, 1].item()) for name, said in sorted(batch.rivals.items())}
+        features, rows = batch.features, self._field.vocabulary.find(batch.features)
+        learners, audit = self._field.score(rows), None
+        if batch.origins[0] == Origin.audit and self._scans.draws_next(event.audit_rate):
+            slots = judge.race.gallery.scores(features, rows)
+            known_rivals = {name: rivals.get(name, (math.nan, math.nan)) for name in judge.contest.rivals}
+            audit = Audit(*event.references[row], learners.tobytes(), slots.tobytes(), judge.race.counts.ids, known_rivals)
+        incumbents = [self.policy.incumbent] if self.policy.incumbent else judge.contest.rivals
+        verdict = next((int(rivals[name][0]) for name in incumbents if name in rivals and abs(rivals[name][0]) == 1), 0)
+        score = float(learners.flat[judge.leader.column])
+        packed = features.keys.tobytes(), features.number_keys.tobytes(), features.numbers.tobytes()
+        keys = int(batch.ids[0]), int(batch.digests[0])
+        self._scans.add(Scan(self._scans.cursors.total, event.time, *keys, score, verdict, *packed, audit))
+        self._expire(-math.inf)
+        return ScanAnswer(score, name, audit is not None)
+
+    def _expire(self, now: float) -> None:
+        self._count_audits(now)
+        if scans := self._scans.uncorrected(now):
+            self._learn(self._batch_of(scans, [scan.verdict for scan in scans], Origin.auto), judge=False)
+
+    def _count_audits(self, now: float) -> None:
+        judge = self._judge
+        for scan, audit in self._scans.settled_audits(now):
+            if judge.judged_at == "label":
+                judge.turn_to_scans()
+            labels = np.array([audit.label], np.int8)
+            learners = np.frombuffer(bytearray(audit.learners)).reshape(len(self._field.blocks), 1, WIDTH)
+            slots = np.frombuffer(bytearray(audit.slots)).reshape(1, WIDTH)
+            slots[0, judge.race.entered_since(audit.latest_hypothesis)] = np.nan
+            judge.leader.follow(learners, labels)
+            rivals = {name: np.array([said]) for name, said in audit.rivals.items()}
+            judge.count(Scores(learners, np.array([scan.score]), slots, rivals), labels, self.examples)
+
+    def _batch_of(self, scans: list[Scan], labels: list[int], origin: Origin) -> Batch:
+        parts = [scan.features() for scan in scans]
+        features = parts[0] if len(parts) == 1 else Features.join(parts)
+        keys = np.array([[scan.id for scan in scans], [scan.digest for scan in scans]], np.uint64)
+        return Batch(features, np.array(labels, np.int8), np.full(len(scans), origin, np.uint8), *keys)

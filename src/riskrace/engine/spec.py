@@ -1,0 +1,92 @@
+"""The settings that an engine works by."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from riskrace.arrays import State
+from riskrace.errors import StateError
+from riskrace.learners.recipes import DEFAULT_FIELD, Recipe
+
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+_DAY = 86_400.0
+
+
+class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Every setting that changes results. A checkpoint holds them, and opens only under the same ones."""
+
+    hash_bits: Annotated[int, Meta(ge=8, le=24)] = 20
+    labels: dict[str, Literal["spam", "ham"]] = {}  # further label words; more may be added later
+    learners: Annotated[tuple[Recipe, ...], Meta(min_length=1, max_length=256)] | None = None  # None: the default
+    kernel: bool = False
+    delta: Annotated[float, Meta(ge=1e-12, le=0.5)] = 0.05
+    window: Annotated[int, Meta(ge=10, le=10**9)] = 5_000
+    auc_window: Annotated[int, Meta(ge=4, le=10**6)] = 10_000
+    slots: Annotated[int, Meta(ge=3, le=16)] = 16
+    rule: Literal["paired", "intervals"] = "paired"
+    loss: Literal["error", "ranking"] = "error"
+    fp_cost: Annotated[float, Meta(ge=1e-6, le=1e6)] = 1.0
+    fp_budget: Annotated[float, Meta(ge=1e-6, le=0.5)] | None = None
+    remembered_ids: Annotated[int, Meta(ge=1, le=10**8)] = 500_000
+    seed: Annotated[int, Meta(ge=0, lt=2**63)] = 0
+
+    def __post_init__(self) -> None:
+        if self.fp_budget and self.loss != "error":
+            raise ValueError('with fp_budget the race is on missed spam, so loss must stay "error"')
+        if self.fp_cost != 1 and (self.fp_budget or self.loss != "error"):
+            raise ValueError('fp_cost weighs a race on "error", and cannot go with fp_budget or loss = "ranking"')
+        names = [recipe.name for recipe in self.field]
+        if len(set(names)) < len(names):
+            raise ValueError(f"two learners are named {max(names, key=names.count)}")
+
+    @property
+    def field(self) -> tuple[Recipe, ...]:
+        return self.learners or DEFAULT_FIELD
+
+    @property
+    def costs(self) -> tuple[float, float]:
+        """The loss of a false positive and of a false negative, the larger being 1."""
+        return min(self.fp_cost, 1.0), min(1 / self.fp_cost, 1.0)
+
+    def state(self) -> State:
+        saved: State = msgspec.to_builtins({name: getattr(self, name) for name in Spec.__struct_fields__})
+        return saved | {"learners": [msgspec.to_builtins(recipe) for recipe in self.field]}
+
+    def resumed(self, saved: State, name: str) -> tuple[Recipe, ...]:
+        """The field of a checkpoint, once it is known to go with these settings."""
+        old = msgspec.convert(saved, Spec)
+        for setting in Spec.__struct_fields__:
+            was, now = getattr(old, setting), getattr(self, setting)
+            if setting == "learners":
+                same = now is None or was == self.field
+            else:
+                same = was.items() <= now.items() if setting == "labels" else was == now
+            if not same:
+                raise StateError(_mismatch(name, setting, was, now))
+        return old.field
+
+
+class Policy(Spec, frozen=True, kw_only=True):
+    """A Spec, and the settings that may change between runs: no bound depends on their staying the same."""
+
+    max_rivals: Annotated[int, Meta(ge=0, le=15)] = 8
+    incumbent: str | None = None  # None: the first rival with a verdict on the scan
+    audit_rate: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    audit_deadline: Seconds = 3 * _DAY
+    auto_after: Seconds = _DAY
+    max_scan_age: Seconds = 14 * _DAY
+    max_scans: Annotated[int, Meta(ge=1)] = 100_000
+    max_scan_bytes: Annotated[int, Meta(ge=1)] = 128 << 20
+
+
+def _mismatch(name: str, setting: str, was: Any, now: Any) -> str:
+    if setting == "learners":
+        found, remedy = "other learners than the settings list", "Leave learners unset"
+    else:
+        was, now = ("unset" if value is None else msgspec.json.encode(value).decode() for value in (was, now))
+        found, remedy = f"{setting} = {was}, but the settings say {now}", f"Set {setting} = {was}"
+    return (
+        f"{name} was trained with {found}, so its models and bounds would not mean what they say. "
+        f"{remedy} to resume, or choose an empty --state folder to start again."
+    )

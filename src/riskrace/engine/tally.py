@@ -1,0 +1,90 @@
+"""One model's sums over some examples, and the intervals that they give."""
+
+from typing import NamedTuple
+
+from riskrace.bounds import bernstein_radius, kl_interval
+
+
+class Interval(NamedTuple):
+    count: int  # type: ignore[assignment]
+    estimate: float | None
+    lower: float
+    upper: float
+    variance: float | None = None
+
+    def figures(self) -> dict[str, float | None]:
+        return {"count": self.count, "estimate": self.estimate, "lower": self.lower, "upper": self.upper}
+
+
+class Tally(NamedTuple):
+    """An unanswered audit takes, at each end of each interval, whichever label is worst for that end."""
+
+    hams: float
+    spams: float
+    false_positives: float
+    false_negatives: float
+    hinge_sum: float  # of X = min(hinge, 2)/2
+    jumps: float  # how many differences of consecutive X are in squared_jumps
+    squared_jumps: float
+    other_variation: float  # the first X's squared distance from ½, and the largest jump an unanswered X allows
+    pairs: float
+    misordered: float
+    unanswered: float
+    unanswered_flagged: float
+    unanswered_hinge_low: float
+    unanswered_hinge_high: float
+    unanswered_pairs: float
+
+    def error(self, delta: float, costs: tuple[float, float] = (1.0, 1.0)) -> Interval:
+        flagged, passed = self.unanswered_flagged, self.unanswered - self.unanswered_flagged
+        count, loss = self.hams + self.spams, costs[0] * self.false_positives + costs[1] * self.false_negatives
+        worst = costs[0] * flagged + costs[1] * passed
+        return _rate(count, loss, (self.unanswered, 0.0), (self.unanswered, worst), delta)
+
+    def false_positive(self, delta: float) -> Interval:
+        flagged, passed = self.unanswered_flagged, self.unanswered - self.unanswered_flagged
+        return _rate(self.hams, self.false_positives, (passed, 0.0), (flagged, flagged), delta)
+
+    def false_negative(self, delta: float) -> Interval:
+        flagged, passed = self.unanswered_flagged, self.unanswered - self.unanswered_flagged
+        return _rate(self.spams, self.false_negatives, (flagged, 0.0), (passed, passed), delta)
+
+    def ranking(self, delta: float) -> Interval:
+        unknown = self.unanswered_pairs
+        return _rate(self.pairs, self.misordered, (unknown, 0.0), (unknown, unknown), delta)
+
+    def hinge(self, delta: float) -> Interval:
+        """The instantaneous risk and variance estimators (5.21, 5.22), on the scale of the clipped hinge."""
+        count = self.hams + self.spams
+        total = count + self.unanswered
+        if not total:
+            return Interval(0, None, 0.0, 2.0)
+        radius = bernstein_radius(int(total), self.squared_jumps + self.other_variation, delta)
+        return Interval(
+            int(count),
+            2 * self.hinge_sum / count if count else None,
+            2 * max((self.hinge_sum + self.unanswered_hinge_low) / total - radius, 0.0),
+            2 * min((self.hinge_sum + self.unanswered_hinge_high) / total + radius, 1.0),
+            4 * self.squared_jumps / (2 * self.jumps) if self.jumps else None,
+        )
+
+
+class Standing(NamedTuple):
+    """A model's tally in each window, with the share of δ that its intervals there may spend."""
+
+    all: Tally
+    recent: Tally
+    all_delta: float
+    recent_delta: float
+
+
+def _rate(count: float, loss: float, best: tuple[float, float], worst: tuple[float, float], delta: float) -> Interval:
+    """`best` and `worst` are what the unanswered examples would add to (count, loss)."""
+
+    def solve(more: tuple[float, float]) -> tuple[float, float]:
+        return kl_interval(int(count + more[0]), min(loss + more[1], count + more[0]), delta)
+
+    lower, upper = solve(best)
+    if worst != best:
+        upper = solve(worst)[1]
+    return Interval(int(count), loss / count if count else None, lower, upper)

@@ -1,0 +1,1 @@
+"""Models that keep training, and the frozen copies taken from them."""

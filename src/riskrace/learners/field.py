@@ -1,0 +1,96 @@
+"""All of a stream's learners."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from riskrace.arrays import Floats, Labels, State, checked
+from riskrace.lanes import WIDTH
+from riskrace.learners.hypothesis import Hypothesis, Scorer
+from riskrace.learners.linear import LinearBlock
+from riskrace.learners.recipes import Recipe
+from riskrace.learners.vocabulary import Vocabulary
+from riskrace.records.batch import Features
+
+_NO_LABELS = np.zeros(0, np.int8)
+
+
+class Block(Protocol):
+    """Up to WIDTH learners of one kind. Rows are keyed by the field's vocabulary, with scaled numbers."""
+
+    names: tuple[str, ...]
+
+    def reserve(self, indicators: int, numbers: int) -> None:
+        """Make room for a vocabulary with this many rows."""
+
+    def score_and_train(self, rows: Features, labels: Labels, scores: Floats) -> None:
+        """Fill `scores`, (rows, WIDTH), training on rows (0, 1), (2, 3), ... as far as there are labels."""
+
+    def freeze(self, lane: int, vocabulary: Vocabulary) -> Scorer: ...
+
+    def state(self, vocabulary: Vocabulary) -> State: ...
+
+    def restore(self, state: State, vocabulary: Vocabulary) -> None: ...
+
+
+class Field:
+    """Scores come as (blocks, rows, WIDTH), and a learner's column is its block × WIDTH + its lane."""
+
+    def __init__(self, recipes: Sequence[Recipe], hash_bits: int) -> None:
+        self.vocabulary = Vocabulary.empty(hash_bits)
+        self.blocks: list[Block] = [LinearBlock(recipes[at : at + WIDTH]) for at in range(0, len(recipes), WIDTH)]
+        self.names = {
+            number * WIDTH + lane: name
+            for number, block in enumerate(self.blocks)
+            for lane, name in enumerate(block.names)
+        }
+        self._waiting, self._waiting_label = Features.blank(0), _NO_LABELS  # the example that has no partner yet
+
+    def score(self, rows: Features) -> Floats:
+        self._reserve()
+        return self._run(self.vocabulary.scale(rows), _NO_LABELS)
+
+    def score_and_train(self, rows: Features, labels: Labels) -> Floats:
+        """Each learner's score for each row, taken before it learned from that row or from its partner."""
+        self._reserve()
+        rows, waiting = self.vocabulary.scale(rows, observe=True), self._waiting.size
+        if waiting:
+            rows, labels = Features.join((self._waiting, rows)), np.concatenate((self._waiting_label, labels))
+        scores = self._run(rows, labels)
+        paired = rows.size - rows.size % 2
+        self._waiting, self._waiting_label = rows.slice(paired, rows.size), labels[paired:]
+        return np.ascontiguousarray(scores[:, waiting:])
+
+    def freeze(self, column: int) -> Hypothesis:
+        self._reserve()
+        block, lane = divmod(column, WIDTH)
+        return Hypothesis(
+            self.names[column], self.vocabulary.frozen(), self.blocks[block].freeze(lane, self.vocabulary)
+        )
+
+    def state(self) -> State:
+        self._reserve()
+        return {
+            "vocabulary": self.vocabulary.state(),
+            "blocks": [block.state(self.vocabulary) for block in self.blocks],
+            "waiting": self._waiting._asdict(),
+            "waiting_label": self._waiting_label,
+        }
+
+    def restore(self, state: State) -> None:
+        vocabulary = self.vocabulary = Vocabulary.restore(state["vocabulary"])
+        for block, saved in zip(self.blocks, state["blocks"], strict=True):
+            block.restore(saved, vocabulary)
+        self._waiting = Features(**state["waiting"]).checked(vocabulary.indicators.size, vocabulary.numbers.size)
+        self._waiting_label = checked(state["waiting_label"], np.int8, (self._waiting.size,), (-1, 1))
+
+    def _reserve(self) -> None:
+        for block in self.blocks:
+            block.reserve(self.vocabulary.indicators.size, self.vocabulary.numbers.size)
+
+    def _run(self, rows: Features, labels: Labels) -> Floats:
+        scores = np.empty((len(self.blocks), rows.size, WIDTH))
+        for block, block_scores in zip(self.blocks, scores, strict=True):
+            block.score_and_train(rows, labels, block_scores)
+        return scores

@@ -1,0 +1,101 @@
+"""A frozen model, with everything that scoring needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from riskrace.arrays import Floats, State, checked
+from riskrace.errors import InputError
+from riskrace.learners.linear import LinearScorer
+from riskrace.learners.vocabulary import Vocabulary
+from riskrace.records.batch import Features
+from riskrace.records.decoded import Purpose
+from riskrace.records.reader import Reader
+
+_LONGEST_NAME = 64
+
+
+class Scorer(Protocol):
+    """The part of a frozen model that depends on its kind. Rows are keyed by `vocabulary`, with raw numbers."""
+
+    kind: ClassVar[str]
+
+    def scores(self, rows: Features, vocabulary: Vocabulary) -> Floats: ...
+
+    def shares(self, row: Features, vocabulary: Vocabulary) -> tuple[Floats, Floats]:
+        """What each indicator, and each number, adds to the score of one row."""
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def restore(cls, state: State, vocabulary: Vocabulary) -> Self:
+        """Raises ValueError unless every array is safe for the kernels."""
+
+
+_SCORERS: dict[str, type[Scorer]] = {LinearScorer.kind: LinearScorer}
+
+
+class Term(NamedTuple):
+    term: str
+    weight: float  # what it adds to this record's score
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A frozen model. A score above 0 means spam."""
+
+    learner: str
+    vocabulary: Vocabulary
+    scorer: Scorer
+    threshold: float = 0.0  # already subtracted from every score that this class returns
+
+    def score(self, record: Mapping[str, Any]) -> float:
+        """The score of a record such as {"text": "..."}. Raises InputError if it cannot be read."""
+        return float(self.score_many([record])[0])
+
+    def score_many(self, records: Sequence[Mapping[str, Any]]) -> Floats:
+        return self.scores(self._read(records))
+
+    def explain(self, record: Mapping[str, Any], terms: int = 10) -> list[Term]:
+        """The terms of a record that move its score most."""
+        features = self._read([record])
+        names = self._reader.terms(record)
+        shares = np.concatenate(self.scorer.shares(self.vocabulary.find(features), self.vocabulary))
+        keys = [(False, key) for key in features.keys.tolist()] + [(True, key) for key in features.number_keys.tolist()]
+        weightiest = np.argsort(-np.abs(shares), kind="stable")[:terms]
+        return [Term(names[keys[cell]], float(shares[cell])) for cell in weightiest if shares[cell]]
+
+    def scores(self, features: Features) -> Floats:
+        """The scores of rows that are already hashed."""
+        return self.scorer.scores(self.vocabulary.find(features), self.vocabulary) - self.threshold
+
+    def state(self, within: Vocabulary | None = None) -> State:
+        return {
+            "learner": self.learner,
+            "threshold": self.threshold,
+            "vocabulary": self.vocabulary.state(within),
+            "kind": self.scorer.kind,
+            "scorer": self.scorer.state(),
+        }
+
+    @classmethod
+    def restore(cls, state: State, within: Vocabulary | None = None) -> Self:
+        learner = state["learner"]
+        if not (isinstance(learner, str) and learner.isprintable() and 0 < len(learner) <= _LONGEST_NAME):
+            raise ValueError(f"the learner's name must be 1 to {_LONGEST_NAME} printable characters")
+        vocabulary = Vocabulary.restore(state["vocabulary"], within)
+        threshold = float(checked(np.array(float(state["threshold"])), np.float64, (), (-1e100, 1e100)))
+        return cls(learner, vocabulary, _SCORERS[state["kind"]].restore(state["scorer"], vocabulary), threshold)
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.vocabulary.hash_bits)
+
+    def _read(self, records: Sequence[Mapping[str, Any]]) -> Features:
+        decoded = self._reader.records(records, Purpose.score)
+        for place, _, detail in decoded.rejections:
+            raise InputError(f"record {place + 1} cannot be scored: {detail}")
+        return decoded.batch.features

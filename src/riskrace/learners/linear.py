@@ -1,0 +1,134 @@
+"""Linear learners, sixteen to a block, and the frozen model that each yields."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from riskrace.arrays import Floats, Labels, Singles, State, aligned_zeros, checked, loaded, with_room
+from riskrace.compiled import kernel
+from riskrace.lanes import WIDTH, double, load, store
+from riskrace.learners import pair_step
+from riskrace.learners.pair_step import LinearState, indicator_score, score_and_train
+from riskrace.learners.recipes import Adaptive, Pegasos
+from riskrace.learners.vocabulary import Vocabulary, standardised, unit
+from riskrace.records.batch import Features
+
+_TABLES = ("weights", "squares", "number_weights", "number_squares")
+
+
+class LinearBlock:
+    """Up to WIDTH linear learners, whose weights for one feature share a cache line."""
+
+    def __init__(self, recipes: Sequence[Pegasos | Adaptive]) -> None:
+        self.names = tuple(recipe.name for recipe in recipes)
+        idle = _column(most_step=0.0)
+        settings = np.column_stack([*map(_settings, recipes), *[idle] * (WIDTH - len(recipes))])
+        levels = aligned_zeros((4, WIDTH), np.float64)
+        levels[pair_step.SCALE] = 1.0
+        self.arrays = LinearState(settings, levels, *(aligned_zeros((1, WIDTH), np.float32) for _ in _TABLES))
+
+    def reserve(self, indicators: int, numbers: int) -> None:
+        if indicators > len(self.arrays.weights) or numbers > len(self.arrays.number_weights):
+            for name, rows in zip(_TABLES, (indicators, indicators, numbers, numbers), strict=True):
+                self.arrays = self.arrays._replace(**{name: with_room(getattr(self.arrays, name), rows)})
+
+    def score_and_train(self, rows: Features, labels: Labels, scores: Floats) -> None:
+        score_and_train(self.arrays, rows, labels, scores)
+
+    def freeze(self, lane: int, vocabulary: Vocabulary) -> "LinearScorer":
+        arrays = self.arrays
+        scale = np.float32(arrays.levels[pair_step.SCALE, lane])
+        return LinearScorer(
+            arrays.weights[: vocabulary.indicators.size, lane] * scale,
+            arrays.number_weights[: vocabulary.numbers.size, lane] * scale,
+            float(arrays.levels[pair_step.INTERCEPT, lane]),
+        )
+
+    def state(self, vocabulary: Vocabulary) -> State:
+        tables = {name: getattr(self.arrays, name)[:rows].copy() for name, rows in _rows_in_use(vocabulary).items()}
+        return tables | {"levels": self.arrays.levels.copy()}
+
+    def restore(self, state: State, vocabulary: Vocabulary) -> None:
+        self.reserve(vocabulary.indicators.size, vocabulary.numbers.size)
+        self.arrays.levels[:] = loaded(state["levels"], self.arrays.levels)
+        for name, rows in _rows_in_use(vocabulary).items():
+            getattr(self.arrays, name)[:rows] = checked(state.pop(name), np.float32, (rows, WIDTH))
+
+
+@dataclass(frozen=True, slots=True)
+class LinearScorer:
+    """Frozen weights, one for each row of a vocabulary."""
+
+    kind: ClassVar[str] = "linear"
+
+    weights: Singles
+    number_weights: Singles
+    intercept: float
+
+    def scores(self, rows: Features, vocabulary: Vocabulary) -> Floats:
+        scores = np.empty(rows.size)
+        moments = vocabulary.means, vocabulary.variances
+        score_frozen(rows, self.weights, self.number_weights, *moments, np.array([self.intercept]), scores)
+        return scores
+
+    def shares(self, row: Features, vocabulary: Vocabulary) -> tuple[Floats, Floats]:
+        indicators = self.weights[row.keys].astype(np.float64) / np.sqrt(max(len(row.keys), 1))
+        return indicators, self.number_weights[row.number_keys] * vocabulary.scale(row).numbers
+
+    def state(self) -> State:
+        return {"weights": self.weights, "number_weights": self.number_weights, "intercept": self.intercept}
+
+    @classmethod
+    def restore(cls, state: State, vocabulary: Vocabulary) -> Self:
+        safe = (-1e30, 1e30)  # so that no sum of them overflows
+        weights = checked(state["weights"], np.float32, (vocabulary.indicators.size,), safe)
+        number_weights = checked(state["number_weights"], np.float32, (vocabulary.numbers.size,), safe)
+        intercept = float(checked(np.array(float(state["intercept"])), np.float64, (), safe))
+        if weights[0] or number_weights[0]:
+            raise ValueError("unknown features must have no weight")
+        return cls(weights, number_weights, intercept)
+
+
+@kernel
+def score_frozen(
+    rows: Features,
+    weights: Singles,
+    number_weights: Singles,
+    means: Floats,
+    variances: Floats,
+    intercept: Floats,
+    scores: Floats,
+) -> None:
+    """Score raw rows with one frozen model or, where the arrays have a last axis of WIDTH, with sixteen."""
+    for example in range(len(rows.starts) - 1):
+        total = indicator_score(weights, rows.starts, rows.keys, example) + load(intercept, 0)
+        factor = unit(rows.number_starts, example)
+        for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
+            row = rows.number_keys[cell]
+            value = standardised(rows.numbers[cell], load(means, row), load(variances, row)) * factor
+            total += double(load(number_weights, row)) * value
+        store(scores, example, total)
+
+
+def _rows_in_use(vocabulary: Vocabulary) -> dict[str, int]:
+    indicators, numbers = vocabulary.indicators.size, vocabulary.numbers.size
+    return dict(zip(_TABLES, (indicators, indicators, numbers, numbers), strict=True))
+
+
+def _settings(recipe: Pegasos | Adaptive) -> Floats:
+    shared = {"variance_weight": recipe.variance_weight, "intercept_step": recipe.intercept_step}
+    if isinstance(recipe, Adaptive):
+        most_squares = min((recipe.step / recipe.least_step) ** 2, 1e30) if recipe.least_step > 1e-9 else 1e30
+        return _column(most_step=recipe.step, adaptive=1, damping=recipe.damping, most_squares=most_squares, **shared)
+    delay = 1 / (recipe.regularization * recipe.first_step) - 1 if recipe.first_step else 0.0
+    return _column(regularization=recipe.regularization, delay=delay, least_step=recipe.least_step, **shared)
+
+
+def _column(**values: float) -> Floats:
+    """One learner's settings, named after the rows that `pair_step` defines."""
+    column = np.zeros(9)
+    for name, value in ({"most_step": np.inf, "damping": 1.0} | values).items():
+        column[getattr(pair_step, name.upper())] = value
+    return column

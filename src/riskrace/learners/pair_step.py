@@ -1,0 +1,172 @@
+"""The compiled step that scores and trains sixteen linear learners at once (Algorithm 10 on disjoint pairs).
+
+Each lane keeps w = scale × weights, so that shrinking and projecting cost nothing per feature. Pegasos and the
+adaptive learners share one formula and differ only in their column of `settings`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riskrace.arrays import Floats, Ints, Keys, Labels, Singles
+from riskrace.compiled import inlined, kernel
+from riskrace.lanes import Lanes, bits, double, load, maximum, minimum, prefetch, single, sqrt, store, where
+from riskrace.learners.vocabulary import unit
+from riskrace.records.batch import Features
+
+# Rows of `settings`.
+REGULARIZATION, DELAY, LEAST_STEP, MOST_STEP, VARIANCE_WEIGHT, INTERCEPT_STEP, ADAPTIVE, DAMPING, MOST_SQUARES = range(
+    9
+)
+# Rows of `levels`.
+PAIRS, SCALE, SQUARED_NORM, INTERCEPT = range(4)
+
+_NEGLIGIBLE = 1e-3  # a logistic slope below this trains nothing
+_SMALLEST_SCALE = 1e-9  # a scale below this is folded into the weights, long before they overflow
+
+
+class LinearState(NamedTuple):
+    """Every array is (rows, WIDTH): one column a learner."""
+
+    settings: Floats
+    levels: Floats  # SQUARED_NORM is that of the weights, before scaling
+    weights: Singles  # a row an indicator
+    squares: Singles  # summed squared gradients of each weight; they stay 0 for Pegasos
+    number_weights: Singles
+    number_squares: Singles
+
+
+@inlined
+def indicator_score(weights: Singles, starts: Ints, rows: Keys, example: int) -> Lanes:
+    even = odd = load(weights, 0)  # row 0 holds zeros; two sums hide the latency of adding
+    cell, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
+    one = np.uint64(1)
+    while cell + one < stop:
+        even += load(weights, rows[cell])
+        odd += load(weights, rows[cell + one])
+        cell += one + one
+    if cell < stop:
+        even += load(weights, rows[cell])
+    return double(even + odd) * unit(starts, example)
+
+
+@inlined
+def pair_weight(loss: Lanes, other_loss: Lanes, variance_weight: Lanes) -> Lanes:
+    """How much one example of a pair counts: more when its loss is the larger, which lowers the variance."""
+    return 0.5 + variance_weight * (loss - other_loss)
+
+
+@inlined
+def _score(state: LinearState, rows: Features, example: int) -> Lanes:
+    total = indicator_score(state.weights, rows.starts, rows.keys, example)
+    for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
+        total += double(load(state.number_weights, rows.number_keys[cell])) * rows.numbers[cell]
+    return total * load(state.levels, SCALE) + load(state.levels, INTERCEPT)
+
+
+@inlined
+def _loss_and_slope(margin: Lanes, adaptive: Lanes) -> tuple[Lanes, Lanes]:
+    """Logistic where `adaptive`, else hinge. exp and log1p are series, good to four digits on any processor."""
+    small = minimum(maximum(margin, 0.0 - margin), 16.0) * (1 / 32)
+    decay = 1.0 - small * (1.0 - small * (1 / 2 - small * (1 / 6 - small * (1 / 24))))
+    for _ in range(5):
+        decay *= decay  # exp(−|margin|)
+    ratio = decay / (2.0 + decay)
+    square = ratio * ratio
+    logistic = maximum(0.0 - margin, 0.0) + ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+    slope = where(margin > 0.0, decay, 1.0) / (1.0 + decay)
+    slope = where(slope > _NEGLIGIBLE, slope, 0.0)
+    return where(adaptive, logistic, maximum(1.0 - margin, 0.0)), where(adaptive, slope, margin < 1.0)
+
+
+@inlined
+def _move(weights: Singles, squares: Singles, row: int, push: Lanes, square: Lanes, limits: Lanes) -> Lanes:
+    """Move one row of weights, and return the change in their squares."""
+    damping, most_squares = limits
+    seen = minimum(load(squares, row) + square, most_squares)
+    store(squares, row, seen)
+    before = load(weights, row)
+    after = before + push / sqrt(seen + damping)
+    store(weights, row, after)
+    return (after - before) * (after + before)
+
+
+@inlined
+def _push(state: LinearState, rows: Features, example: int, pull: Lanes, step: Lanes) -> None:
+    """w += step · pull · x."""
+    settings, levels = state.settings, state.levels
+    if bits(pull == 0.0) == 0xFFFF:
+        return
+    limits = single(load(settings, DAMPING)), single(load(settings, MOST_SQUARES))
+    push, square = step * pull / load(levels, SCALE), load(settings, ADAPTIVE) * pull * pull
+    value = unit(rows.starts, example)
+    indicator_push, indicator_square = single(push * value), single(square * (value * value))
+    growth = load(state.weights, 0)
+    for cell in range(np.uint64(rows.starts[example]), np.uint64(rows.starts[example + 1])):
+        growth += _move(state.weights, state.squares, rows.keys[cell], indicator_push, indicator_square, limits)
+    for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
+        row, value = rows.number_keys[cell], rows.numbers[cell]
+        number_push, number_square = single(push * value), single(square * (value * value))
+        growth += _move(state.number_weights, state.number_squares, row, number_push, number_square, limits)
+    store(levels, SQUARED_NORM, load(levels, SQUARED_NORM) + growth)
+    store(levels, INTERCEPT, load(levels, INTERCEPT) + load(settings, INTERCEPT_STEP) * pull)
+
+
+@inlined
+def _fold(weights: Singles, factor: Lanes) -> Lanes:
+    """Multiply the weights by `factor`, and return their squared norm."""
+    total = factor * 0.0
+    for row in range(len(weights)):
+        folded = double(load(weights, row)) * factor
+        folded = where((factor < 1.0) & (folded * folded < 1e-40), 0.0, folded)  # subnormal floats are slow
+        store(weights, row, folded)
+        total += folded * folded
+    return total
+
+
+@inlined
+def _project(state: LinearState) -> None:
+    """Bring w back within the radius √(2/λ)."""
+    levels = state.levels
+    squared_norm = load(levels, SQUARED_NORM)
+    reach = load(state.settings, REGULARIZATION) * maximum(squared_norm, 0.0)
+    scale = minimum(load(levels, SCALE), sqrt(2.0 / reach))
+    tiny = scale < _SMALLEST_SCALE
+    if bits(tiny):
+        factor = where(tiny, scale, 1.0)
+        folded_norm = _fold(state.weights, factor) + _fold(state.number_weights, factor)
+        store(levels, SQUARED_NORM, where(tiny, folded_norm, squared_norm))
+    store(levels, SCALE, where(tiny, 1.0, scale))
+
+
+@inlined
+def _train(state: LinearState, rows: Features, labels: Labels, scores: Floats, first: int) -> None:
+    settings, levels = state.settings, state.levels
+    pairs, regularization = load(levels, PAIRS) + 1.0, load(settings, REGULARIZATION)
+    step = 1.0 / (regularization * (pairs + load(settings, DELAY)))
+    step = minimum(maximum(step, load(settings, LEAST_STEP)), load(settings, MOST_STEP))
+    store(levels, PAIRS, pairs)
+    # The first shrink can be by 0, and has nothing to shrink.
+    store(levels, SCALE, load(levels, SCALE) * where(pairs > 1.0, 1.0 - step * regularization, 1.0))
+    adaptive = load(settings, ADAPTIVE) > 0.0
+    loss, slope = _loss_and_slope(load(scores, first) * labels[first], adaptive)
+    other_loss, other_slope = _loss_and_slope(load(scores, first + 1) * labels[first + 1], adaptive)
+    for example in range(first, first + 2):
+        pull = slope * pair_weight(loss, other_loss, load(settings, VARIANCE_WEIGHT)) * labels[example]
+        _push(state, rows, example, pull, step)
+        loss, other_loss, slope = other_loss, loss, other_slope
+    _project(state)
+
+
+@kernel
+def score_and_train(state: LinearState, rows: Features, labels: Labels, scores: Floats) -> None:
+    """Score every row. Train on each labelled pair, rows (0, 1), (2, 3), ..., once both have been scored."""
+    size = len(rows.starts) - 1
+    for example in range(size):
+        if example + 1 < size:
+            for cell in range(np.uint64(rows.starts[example + 1]), np.uint64(rows.starts[example + 2])):
+                prefetch(state.weights, rows.keys[cell])
+                prefetch(state.squares, rows.keys[cell])
+        store(scores, example, _score(state, rows, example))
+        if example & 1 and example < len(labels):
+            _train(state, rows, labels, scores, example - 1)

@@ -1,0 +1,64 @@
+"""The settings of each kind of learner, and the default field."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(pattern=r"^(?!(leader|best|slot-\d+)$)[\w.+-]{1,64}$")]
+Step = Annotated[float, Meta(gt=0, le=1e6)]
+Weight = Annotated[float, Meta(ge=0, le=1e3)]
+
+
+class _Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+    name: Name
+    variance_weight: Weight = 0.0  # ν: how much a pair's unequal losses count; 0 is plain Pegasos
+    least_step: Weight = 0.0  # the step stops shrinking here, so that an old learner can follow drift
+    intercept_step: Weight = 0.0  # 0 for no intercept
+
+
+class Pegasos(_Recipe, frozen=True, tag="pegasos"):
+    """Hinge loss, a step of 1/(λt), and projection on the ball of radius √(2/λ) (Algorithm 10)."""
+
+    regularization: Annotated[float, Meta(ge=1e-12, le=1e3)] = 1e-4  # λ
+    first_step: Step | None = None  # a warm start: the step begins here and not at 1/λ
+
+    def __post_init__(self) -> None:
+        if max(self.first_step or 0, 2 * self.least_step) * self.regularization > 1:
+            raise ValueError("a step this long overshoots: keep first_step and 2·least_step within 1/regularization")
+
+
+class Adaptive(_Recipe, frozen=True, tag="adaptive"):
+    """Logistic loss, and a step for each feature that shrinks with the gradients it has seen (AdaGrad)."""
+
+    step: Step = 1.0
+    damping: Annotated[float, Meta(ge=1e-12, le=1e6)] = 1e-4  # counts as squared gradients already seen
+
+
+Recipe = Pegasos | Adaptive
+
+
+def thesis_variance_weight(regularization: float) -> float:
+    """ν = 1/M, where M = 1 + √(2/λ) is the largest hinge loss on unit-norm examples."""
+    return 1 / (1 + math.sqrt(2 / regularization))
+
+
+# The first leads until audits tell the learners apart.
+DEFAULT_FIELD: tuple[Recipe, ...] = (
+    Adaptive(name="adaptive-1", step=1.0, intercept_step=0.02),
+    Adaptive(name="adaptive-2", step=0.5, intercept_step=0.02),
+    Adaptive(name="adaptive-3", step=2.0, intercept_step=0.02),
+    Adaptive(name="adaptive-4", step=1.0, variance_weight=0.25, intercept_step=0.02),
+    Adaptive(name="adaptive-5", step=0.2),
+    Adaptive(name="tracking-1", step=1.0, least_step=2.0, intercept_step=0.1),
+    Adaptive(name="tracking-2", step=4.0, least_step=8.0, intercept_step=1.0),
+    Adaptive(name="tracking-3", step=10.0, least_step=1.0, intercept_step=3.0),
+    Pegasos(name="tracking-4", regularization=1e-5, first_step=1.0, least_step=1.0),
+    Pegasos(name="pegasos-1", regularization=1e-4),
+    Pegasos(name="pegasos-v-1", regularization=1e-4, variance_weight=thesis_variance_weight(1e-4)),
+    Pegasos(name="pegasos-2", regularization=1e-2),
+    Pegasos(name="pegasos-v-2", regularization=1e-2, variance_weight=thesis_variance_weight(1e-2)),
+    Pegasos(name="warm-pegasos", regularization=1e-5, first_step=2.0),
+    Pegasos(name="warm-pegasos-v-1", regularization=1e-5, first_step=2.0, variance_weight=0.25),
+    Pegasos(name="warm-pegasos-v-2", regularization=1e-4, first_step=4.0, variance_weight=0.5),
+)

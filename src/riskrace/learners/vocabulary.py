@@ -1,0 +1,176 @@
+"""From hash buckets to rows of the weight tables, and from raw numbers to scaled ones."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from riskrace.arrays import Floats, Ints, Keys, State, checked, with_room
+from riskrace.compiled import inlined, kernel
+from riskrace.lanes import Lanes, maximum, minimum, sqrt
+from riskrace.records.batch import Features
+
+HASH_BITS = range(8, 25)
+
+_LIMIT = 4.0  # scaled numbers stay within this many standard deviations
+_MEMORY = 100_000.0  # the running mean and variance rest on about this many recent values
+
+
+@dataclass(slots=True)
+class Index:
+    """Numbers the buckets in use from 1, in order of first sight, so that tables stay small and dense.
+
+    Row 0 stands for every other bucket. Entries are only ever added, so a copy that keeps its `size` shares the
+    arrays and is safe to read while the original grows.
+    """
+
+    row_of: Keys  # (2^bits,)
+    bucket_of: Keys  # (at least size,)
+    size: int = 1
+
+    @classmethod
+    def of(cls, hash_bits: int, buckets: Keys) -> Self:
+        index = cls(np.zeros(1 << hash_bits, np.int32), np.zeros(1, np.int32))
+        index.assign(checked(buckets, np.int32, (None,), within=(0, len(index.row_of) - 1)))
+        if index.size != len(buckets) + 1:
+            raise ValueError("a bucket is listed twice")
+        return index
+
+    @property
+    def buckets(self) -> Keys:
+        """The buckets of rows 1, 2, ..."""
+        return self.bucket_of[1 : self.size]
+
+    def assign(self, buckets: Keys) -> Keys:
+        self.bucket_of = with_room(self.bucket_of, min(self.size + len(buckets), len(self.row_of) + 1))
+        rows = np.empty_like(buckets)
+        self.size = _assign(self.row_of, self.bucket_of, self.size, buckets, rows)
+        return rows
+
+    def find(self, buckets: Keys) -> Keys:
+        rows = np.empty_like(buckets)
+        _find(self.row_of, self.size, buckets, rows)
+        return rows
+
+
+@dataclass(slots=True)
+class Vocabulary:
+    """The indicators and numbers that a model knows, with each number's running mean and variance."""
+
+    indicators: Index
+    numbers: Index
+    counts: Floats  # each of these three has an entry for every row of `numbers`
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def empty(cls, hash_bits: int) -> Self:
+        nothing = np.zeros(0, np.int32)
+        return cls(Index.of(hash_bits, nothing), Index.of(hash_bits, nothing), *np.zeros((3, 1)))
+
+    @property
+    def hash_bits(self) -> int:
+        return len(self.indicators.row_of).bit_length() - 1
+
+    def find(self, features: Features) -> Features:
+        """`features` keyed by row."""
+        starts, keys, number_starts, number_keys, numbers = features
+        return Features(starts, self.indicators.find(keys), number_starts, self.numbers.find(number_keys), numbers)
+
+    def assign(self, features: Features) -> Features:
+        """`features` keyed by row, giving rows to the new ones."""
+        starts, keys, number_starts, number_keys, numbers = features
+        rows = Features(starts, self.indicators.assign(keys), number_starts, self.numbers.assign(number_keys), numbers)
+        if self.numbers.size > len(self.counts):
+            self.counts, self.means, self.variances = (with_room(part, self.numbers.size) for part in self._moments())
+        return rows
+
+    def scale(self, rows: Features, *, observe: bool = False) -> Features:
+        """`rows` with numbers as learners see them. With `observe`, each then joins the moments."""
+        if not len(rows.numbers):
+            return rows
+        scaled = np.empty_like(rows.numbers)
+        _scale(rows, self.counts, self.means, self.variances, observe, scaled)
+        return rows._replace(numbers=scaled)
+
+    def frozen(self) -> "Vocabulary":
+        return Vocabulary(replace(self.indicators), replace(self.numbers), *self._moments())
+
+    def state(self, within: "Vocabulary | None" = None) -> State:
+        """Where this is a frozen copy of `within`, which is saved too, the buckets need only be counted."""
+        state: State = {"moments": self._moments()}
+        if within and within.indicators.row_of is self.indicators.row_of:
+            return state | {"size": self.indicators.size}
+        buckets = {"indicators": self.indicators.buckets, "numbers": self.numbers.buckets}
+        return state | buckets | {"hash_bits": self.hash_bits}
+
+    @classmethod
+    def restore(cls, state: State, within: "Vocabulary | None" = None) -> Self:
+        moments = checked(state["moments"], np.float64, (3, None))
+        if within and "size" in state:
+            if not (1 <= state["size"] <= within.indicators.size and 1 <= moments.shape[1] <= within.numbers.size):
+                raise ValueError("a hypothesis knows more features than its stream")
+            indicators, numbers = (
+                replace(within.indicators, size=state["size"]),
+                replace(within.numbers, size=moments.shape[1]),
+            )
+        elif state["hash_bits"] in HASH_BITS:
+            indicators, numbers = (Index.of(state["hash_bits"], state[part]) for part in ("indicators", "numbers"))
+        else:
+            raise ValueError("hash_bits is out of range")
+        checked(moments, np.float64, (3, numbers.size))
+        if moments[:, 0].any() or (moments[::2] < 0).any():
+            raise ValueError("the moments are not those of any numbers")
+        return cls(indicators, numbers, *moments)
+
+    def _moments(self) -> Floats:
+        size = min(self.numbers.size, len(self.counts))
+        return np.stack((self.counts[:size], self.means[:size], self.variances[:size]))
+
+
+@inlined
+def standardised(number: float, mean: Lanes, variance: Lanes) -> Lanes:
+    """Standard deviations from the mean, with the tails pressed in. 0 while the variance is 0."""
+    distance = maximum(minimum(number - mean, 1e150), -1e150)
+    return distance * (variance > 0.0) / sqrt(variance + distance * distance * _LIMIT**-2 + 1e-300)
+
+
+@inlined
+def unit(starts: Ints, row: int) -> float:
+    """The factor that gives a row's indicators, or its numbers, a norm of about 1."""
+    return float(1.0 / np.sqrt(max(starts[row + 1] - starts[row], 1)))
+
+
+@kernel
+def _assign(row_of: Keys, bucket_of: Keys, size: int, buckets: Keys, rows: Keys) -> int:
+    for cell in range(len(buckets)):
+        bucket = np.uint32(buckets[cell])
+        row = row_of[bucket]
+        if row == 0:
+            row_of[bucket] = row = np.int32(size)
+            bucket_of[size] = bucket
+            size += 1
+        rows[cell] = row
+    return size
+
+
+@kernel
+def _find(row_of: Keys, size: int, buckets: Keys, rows: Keys) -> None:
+    for cell in range(len(buckets)):
+        row = row_of[np.uint32(buckets[cell])]
+        rows[cell] = row if row < size else 0
+
+
+@kernel
+def _scale(rows: Features, counts: Floats, means: Floats, variances: Floats, observe: bool, scaled: Floats) -> None:
+    starts = rows.number_starts
+    for example in range(len(starts) - 1):
+        factor = unit(starts, example)
+        for cell in range(starts[example], starts[example + 1]):
+            row, number = rows.number_keys[cell], rows.numbers[cell]
+            mean, variance = means[row], variances[row]
+            scaled[cell] = standardised(number, mean, variance) * factor
+            if observe:  # Welford's update
+                counts[row] = min(counts[row] + 1.0, _MEMORY)
+                means[row] += (number - mean) / counts[row]
+                variances[row] += ((number - mean) * (number - means[row]) - variance) / counts[row]

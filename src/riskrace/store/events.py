@@ -1,0 +1,65 @@
+"""Events as the inbox keeps them. Records are already hashed, so no text reaches the disk."""
+
+import io
+import math
+
+import numpy as np
+
+from riskrace.arrays import State, checked
+from riskrace.engine.events import Entered, Event, Labelled, Scanned, TimePassed
+from riskrace.errors import restoring
+from riskrace.learners.hypothesis import Hypothesis
+from riskrace.records.batch import Batch, Features, Origin
+from riskrace.records.decoded import Reason, Reference
+from riskrace.store.archive import read_archive, write_archive
+from riskrace.store.formats import INBOX_VERSION
+
+
+def encode_event(event: Event) -> bytes:
+    match event:
+        case Labelled(batch, rejected):
+            state = {"type": "labelled", "batch": _batch_state(batch), "rejected": rejected}
+        case Scanned(batch):
+            state = {"type": "scanned"} | event._asdict() | {"batch": _batch_state(batch)}
+        case Entered(hypothesis):
+            state = {"type": "entered", "hypothesis": hypothesis.state()}
+        case TimePassed():
+            state = {"type": "time_passed"} | event._asdict()
+    file = io.BytesIO()
+    write_archive(file, "event", INBOX_VERSION, state)
+    return file.getvalue()
+
+
+def decode_event(encoded: bytes, hash_bits: int, name: str) -> Event:
+    state = read_archive(io.BytesIO(encoded), "event", INBOX_VERSION, name, max_manifest=math.inf)
+    with restoring(name):
+        match state["type"]:
+            case "labelled":
+                rejected = {Reason(reason): int(count) for reason, count in state["rejected"].items()}
+                return Labelled(_batch(state["batch"], hash_bits), rejected)
+            case "scanned":
+                references = [Reference(*reference) for reference in state["references"]]
+                return Scanned(_batch(state["batch"], hash_bits), references, state["time"], state["audit_rate"])
+            case "entered":
+                return Entered(Hypothesis.restore(state["hypothesis"]))
+            case "time_passed":
+                return TimePassed(state["time"])
+        raise ValueError("an event is of no known type")
+
+
+def _batch_state(batch: Batch) -> State:
+    columns = {"labels": batch.labels, "origins": batch.origins, "ids": batch.ids, "digests": batch.digests}
+    return {"features": batch.features._asdict(), "rivals": batch.rivals} | columns
+
+
+def _batch(state: State, hash_bits: int) -> Batch:
+    features = Features(**state["features"]).checked(1 << hash_bits, 1 << hash_bits)
+    rows = (features.size,)
+    return Batch(
+        features,
+        checked(state["labels"], np.int8, rows, within=(-1, 1)),
+        checked(state["origins"], np.uint8, rows, within=(0, max(Origin))),
+        checked(state["ids"], np.uint64, rows),
+        checked(state["digests"], np.uint64, rows),
+        {name: checked(said, np.float64, (*rows, 2), within=None) for name, said in state["rivals"].items()},
+    )

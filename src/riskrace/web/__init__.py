@@ -1,0 +1,1 @@
+"""The HTTP routes, the metrics and the page. They read published views, and reach an engine only by its queue."""

@@ -1,0 +1,41 @@
+"""The table of routes."""
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.routing import Route
+
+from riskrace.errors import RiskraceError
+from riskrace.web import metrics, reading, scoring, writing
+from riskrace.web.guard import Access, Guard
+from riskrace.web.problems import answer_error
+from riskrace.web.service import Service
+
+ROUTES = [
+    Route("/v1/score", scoring.score, methods=["POST"]),
+    Route("/v1/scan", scoring.scan, methods=["POST"]),
+    Route("/v1/examples", writing.examples, methods=["POST"]),
+    Route("/v1/label", writing.label, methods=["POST"]),
+    Route("/learnspam", writing.complaint, methods=["POST"]),
+    Route("/learnham", writing.complaint, methods=["POST"]),
+    Route("/v1/hypotheses", writing.enter, methods=["POST"]),
+    Route("/v1/hypotheses/{id}/model", reading.model_file),
+    Route("/v1/status", reading.status),
+    Route("/v1/best", reading.best),
+    Route("/v1/race/events", reading.race_events),
+    Route("/v1/history", reading.history),
+    Route("/v1/audit", reading.audits),
+    Route("/v1/streams", reading.streams),
+    Route("/metrics", metrics.metrics),
+    Route("/healthz", reading.healthz),
+    Route("/readyz", reading.readyz),
+]
+
+
+def build_app(service: Service, access: Access) -> Starlette:
+    handlers = dict.fromkeys((RiskraceError, HTTPException, Exception), answer_error)
+    app = Starlette(routes=ROUTES, middleware=[Middleware(Guard, access)], exception_handlers=handlers)
+    app.router.redirect_slashes = False
+    app.state.service, app.state.access, app.state.held_bytes = service, access, 0
+    app.state.registry = metrics.build_registry(service)
+    return app

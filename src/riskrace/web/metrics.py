@@ -1,0 +1,142 @@
+"""Prometheus metrics. A stream's series all come from one view, so its bounds never disagree within a scrape."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from starlette.requests import Request
+from starlette.responses import Response
+
+from riskrace.engine.view import Json, View
+from riskrace.records.batch import Origin
+from riskrace.records.decoded import Reason
+from riskrace.web.service import Health, Service
+
+Sample = tuple[str, dict[str, str], Any]
+
+_HELP = {
+    "risk": "Mean loss on the audited examples of a window.",
+    "risk_lower": "Lower bound on the average risk over a window. It holds however often it is read.",
+    "risk_upper": "Upper bound on the average risk over a window. It holds however often it is read.",
+    "risk_variance": "Instantaneous variance estimator of the clipped hinge loss.",
+    "auc": "Exact area under the ROC curve over the latest audited examples. A point estimate.",
+    "rival_verdict": "1 if the leader is proved better than the rival on a loss, -1 if proved worse, else 0.",
+    "best_hypothesis_id": "The id of the best hypothesis.",
+    "drift": "1 while the leader's recent error is proved to be above its error over all time.",
+    "fp_budget": "The highest false-positive rate that a hypothesis may have.",
+    "hypotheses_alive": "Hypotheses in the race.",
+    "hypotheses_pruned_total": "Hypotheses dropped because they were proved worse than another.",
+    "hypotheses_retired_total": "Hypotheses dropped for room.",
+    "hypotheses_over_budget_total": "Hypotheses dropped because they were proved to exceed fp_budget.",
+    "examples_total": "Accepted examples.",
+    "rejected_total": "Records that could not be used.",
+    "repeats_total": "Labels that repeated an earlier one, and counted for nothing.",
+    "reversals_total": "Labels that reversed an earlier one, and trained again.",
+    "rivals_ignored_total": "Verdicts of rivals past max_rivals.",
+    "audits_total": "Audits counted in the bounds. Unanswered ones widen them.",
+    "audits_waiting": "Scans drawn for audit that have no audit label yet.",
+    "scans_total": "Messages scanned.",
+    "scans_joined_total": "Labels that found their scan.",
+    "scans_held": "Scans kept for a later label.",
+    "consumer_lag": "Records in a partition that have not been read.",
+    "ready": "1 while the stream can read its sources and write its state.",
+    "checkpoint_timestamp_seconds": "When the newest durable checkpoint was taken.",
+    "unsaved_since_timestamp_seconds": "When the oldest change that no checkpoint holds was made. Absent if none.",
+    "inbox_bytes": "Size of the events that no checkpoint holds yet.",
+}
+_RISKS = {"estimate": "risk", "lower": "risk_lower", "upper": "risk_upper", "variance": "risk_variance"}
+_VERDICTS = {"leader_better": 1, "undecided": 0, "rival_better": -1}
+_RESERVED = re.compile(r"leader|best|slot-\d+|rival:.*", re.DOTALL)
+
+
+def build_registry(service: Service) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    registry.register(_StreamCollector(service))
+    ProcessCollector(registry=registry)
+    return registry
+
+
+def metrics(request: Request) -> Response:
+    return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _StreamCollector(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        families = {
+            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"riskrace_{name}", text)
+            for name, text in _HELP.items()
+        }
+        service = self._service
+        for stream, handle in service.streams.items():
+            view, health = handle.view, handle.health
+            samples = [*_risks(view), *_counts(view), *_health(health, service.problem)]
+            for (topic, partition), lag in service.lag.items():
+                if topic == stream:
+                    samples.append(("consumer_lag", {"topic": topic, "partition": str(partition)}, lag))
+            for name, labels, value in samples:
+                if value is not None:
+                    families[name].add_sample(f"riskrace_{name}", {"stream": stream, **labels}, value)
+        yield from families.values()
+
+
+def _models(view: View) -> Iterator[tuple[str, Json]]:
+    status = view.status
+    yield "leader", status["leader"]
+    if status["best"]:
+        yield "best", status["best"]
+    yield from ((learner["name"], learner) for learner in status["learners"])
+    yield from ((f"slot-{hypothesis['slot']}", hypothesis) for hypothesis in status["hypotheses"])
+    for name, rival in status["rivals"].items():  # a rival cannot pass for one of the models above
+        yield (f"rival:{name}" if name in view.learners or _RESERVED.fullmatch(name) else name), rival
+
+
+def _risks(view: View) -> Iterator[Sample]:
+    for model, figures in _models(view):
+        for loss in figures["recent"]:
+            for window, interval in (("all", figures[loss]), ("recent", figures["recent"][loss])):
+                labels = {"model": model, "loss": loss, "window": window}
+                yield from ((name, labels, interval.get(key)) for key, name in _RISKS.items())
+        if "auc" in figures:
+            yield "auc", {"model": model}, figures["auc"]["estimate"]
+        for loss, verdict in figures.get("verdicts", {}).items():
+            yield "rival_verdict", {"model": model, "loss": loss}, _VERDICTS[verdict]
+
+
+def _counts(view: View) -> Iterator[Sample]:
+    status = view.status
+    for origin in Origin:
+        for label, count in zip(("ham", "spam"), view.counted[origin].tolist(), strict=True):
+            yield "examples_total", {"label": label, "source": origin.name}, count
+    yield from (("rejected_total", {"reason": reason.value}, view.rejected.get(reason, 0)) for reason in Reason)
+    yield from (("audits_total", {"outcome": outcome}, count) for outcome, count in status["audits"].items())
+    plain = {
+        "best_hypothesis_id": view.best and view.best.id,
+        "drift": int(status["drift"]),
+        "fp_budget": view.policy.fp_budget,
+        "hypotheses_alive": len(view.runners),
+        "hypotheses_pruned_total": view.race.pruned,
+        "hypotheses_retired_total": view.race.retired,
+        "hypotheses_over_budget_total": view.race.over_budget,
+        "repeats_total": view.repeats,
+        "reversals_total": view.reversals,
+        "rivals_ignored_total": view.rivals_ignored,
+        "audits_waiting": view.scans.awaiting_audit,
+        "scans_total": view.scans.total,
+        "scans_joined_total": view.scans.joined,
+        "scans_held": view.scans.held,
+    }
+    yield from ((name, {}, value) for name, value in plain.items())
+
+
+def _health(health: Health, problem: str | None) -> Iterator[Sample]:
+    yield "ready", {}, int(not (health.problems or problem))
+    yield "checkpoint_timestamp_seconds", {}, health.saved_at
+    yield "unsaved_since_timestamp_seconds", {}, health.unsaved_since
+    yield "inbox_bytes", {}, health.inbox_bytes

@@ -1,0 +1,87 @@
+"""Routes that only read. Those that solve intervals are plain functions, which Starlette runs on a thread."""
+
+import asyncio
+from itertools import islice
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from riskrace.engine.engine import Engine
+from riskrace.engine.race import Runner
+from riskrace.engine.view import View
+from riskrace.store.models import model_bytes
+from riskrace.web.problems import Problem, json_response
+from riskrace.web.requests import service_of, stream_of
+
+_MOST_AUDITS = 10_000
+
+
+def status(request: Request) -> Response:
+    return json_response(stream_of(request).view.status)
+
+
+def best(request: Request) -> Response:
+    document = stream_of(request).view.status
+    return json_response({"best": document["best"], "leader": document["leader"]})
+
+
+def race_events(request: Request) -> Response:
+    return json_response({"events": stream_of(request).view.events})
+
+
+def history(request: Request) -> Response:
+    return json_response({"history": stream_of(request).view.past})
+
+
+def model_file(request: Request) -> Response:
+    view, name = stream_of(request).view, request.path_params["id"]
+    hypothesis = view.leader if name == "leader" else runner_named(view, name).hypothesis
+    return Response(model_bytes(hypothesis), media_type="application/octet-stream")
+
+
+def runner_named(view: View, name: str) -> Runner:
+    if name == "best" and not view.best:
+        raise Problem(404, "There is no best hypothesis yet: none has been judged on an audit label.")
+    for runner in view.runners:
+        if name == str(runner.id) or (name == "best" and runner is view.best):
+            return runner
+    raise Problem(404, f"No living hypothesis is called {name[:40]!r}. /v1/status lists their ids.")
+
+
+async def audits(request: Request) -> Response:
+    stream, limit = stream_of(request), request.query_params.get("limit", "1000")
+    if not (limit.isdecimal() and len(limit) < 9 and int(limit) <= _MOST_AUDITS):
+        raise Problem(400, f"limit must be a whole number up to {_MOST_AUDITS}.")
+    wait = stream.view.policy.audit_deadline
+
+    def oldest(engine: Engine) -> list[dict[str, Any]]:
+        return [
+            {"id": audit.id, "message_id": audit.message_id, "scanned_at": time, "deadline": time + wait}
+            for time, audit in islice(engine.open_audits(), int(limit))
+        ]
+
+    listed = await asyncio.wrap_future(stream.submit(oldest))
+    return json_response({"audits": listed, "total": stream.view.scans.awaiting_audit})
+
+
+async def streams(request: Request) -> Response:
+    service = service_of(request)
+    held = [
+        {"name": name, "problems": stream.health.problems, "lag": sum(n for (topic, _), n in service.lag.items() if topic == name)}
+        for name, stream in sorted(service.streams.items())
+    ]
+    return json_response({"streams": held, "elsewhere": sorted(service.elsewhere), "problem": service.problem})
+
+
+async def healthz(_: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+async def readyz(request: Request) -> Response:
+    service = service_of(request)
+    problems = [service.problem] if service.problem else []
+    problems += [problem for stream in service.streams.values() for problem in stream.health.problems]
+    if problems:  # this route needs no token, and the causes name paths, brokers and topics
+        raise Problem(503, "See /v1/streams for the cause." if request.app.state.access.token else " ".join(problems))
+    return json_response({"status": "ready"})

@@ -1,0 +1,103 @@
+"""Routes that score: /v1/score from the published view, and /v1/scan through the engine."""
+
+import asyncio
+import secrets
+import time
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from starlette.requests import Request
+from starlette.responses import Response
+
+from riskrace.engine.engine import ScanAnswer
+from riskrace.engine.events import Scanned
+from riskrace.engine.view import View
+from riskrace.learners.hypothesis import Hypothesis
+from riskrace.records.decoded import Purpose, Reason
+from riskrace.records.reader import hash_id
+from riskrace.web.problems import Problem, json_response, ndjson_response
+from riskrace.web.reading import runner_named
+from riskrace.web.requests import Posted, error_of, off_the_loop, read_records, stream_of, with_body
+
+_MOST_SCANS = _MOST_EXPLAINED = 10_000  # records in one request
+
+Answer = dict[str, Any]
+
+
+class _Model(NamedTuple):
+    hypothesis: Hypothesis
+    identity: Answer
+
+
+@with_body
+async def score(request: Request, body: bytes) -> Response:
+    stream = stream_of(request)
+    model = _chosen_model(request, stream.view)
+    posted = _usable(await read_records(request, stream, body, Purpose.score))
+    return await off_the_loop(len(body), lambda: _respond(request, posted, model, _scored(posted, model)))
+
+
+@with_body
+async def scan(request: Request, body: bytes) -> Response:
+    stream = stream_of(request)
+    model = _chosen_model(request, stream.view)
+    posted = _usable(await read_records(request, stream, body, Purpose.scan))
+    if len(posted.decoded.batch) > _MOST_SCANS:
+        raise Problem(413, f"A request may scan {_MOST_SCANS} records. Send fewer at once.")
+    references = [each._replace(id=each.id or secrets.token_hex(12)) for each in posted.decoded.references]
+    batch = replace(posted.decoded.batch, ids=np.array([hash_id(str(each.id)) for each in references], np.uint64))
+    event = Scanned(batch, references, time.time(), stream.view.policy.audit_rate)
+    scans: list[ScanAnswer] = await asyncio.wrap_future(stream.submit(event))
+
+    def respond() -> Response:
+        if model.identity["model"] == "leader":  # the very scores on which the leader will be judged
+            answers = [_answer(each.score, model.identity | {"learner": each.learner}) for each in scans]
+        else:
+            answers = _scored(posted, model)
+        for answer, reference, each in zip(answers, references, scans, strict=True):
+            answer.update(id=reference.id, audit=each.audit)
+        return _respond(request, posted, model, answers)
+
+    return await off_the_loop(len(body), respond)
+
+
+def _chosen_model(request: Request, view: View) -> _Model:
+    """Under a false-positive budget only hypotheses have certified thresholds, so the best is the default."""
+    budgeted = view.policy.fp_budget is not None
+    name = request.query_params.get("model", "best" if budgeted and view.best else "leader")
+    runner = None if name == "leader" else runner_named(view, name)
+    hypothesis = runner.hypothesis if runner else view.leader
+    identity: Answer = {"model": runner.id if runner else "leader", "learner": hypothesis.learner}
+    return _Model(hypothesis, identity | ({"certified": runner is not None} if budgeted else {}))
+
+
+def _usable(posted: Posted) -> Posted:
+    if not len(posted.decoded.batch):
+        first = posted.decoded.rejections[0]
+        status = 413 if first.reason == Reason.too_large else 422
+        raise Problem(status, f"Nothing can be scored: {first.detail}.", errors=[error_of(first)])
+    return posted
+
+
+def _answer(score: float, identity: Answer) -> Answer:
+    return {"score": score, "spam": score > 0, **identity}
+
+
+def _scored(posted: Posted, model: _Model) -> list[Answer]:
+    return [_answer(each, model.identity) for each in model.hypothesis.scores(posted.decoded.batch.features).tolist()]
+
+
+def _respond(request: Request, posted: Posted, model: _Model, answers: list[Answer]) -> Response:
+    """One answer for each record, in their order, the unreadable ones included."""
+    places = posted.decoded.places.tolist()
+    if request.query_params.get("explain", "0").lower() not in ("0", "false"):
+        lines = posted.lines()
+        for answer, place in zip(answers[:_MOST_EXPLAINED], places, strict=False):
+            terms = model.hypothesis.explain(posted.record(lines[place if posted.many else 0]))
+            answer["terms"] = [term._asdict() for term in terms]
+    if not posted.many:
+        return json_response(answers[0])
+    errors = {each.place: {"error": error_of(each)} for each in posted.decoded.rejections}
+    merged = dict(zip(places, answers, strict=True)) | errors
+    return ndjson_response([merged[place] for place in sorted(merged)])

@@ -1,0 +1,56 @@
+"""What the routes need from a daemon."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, NamedTuple, Protocol
+
+from riskrace.engine.engine import Engine
+from riskrace.engine.events import Event
+from riskrace.engine.view import View
+from riskrace.records.reader import Reader
+from riskrace.sources.delivery import Refused
+
+
+class Health(NamedTuple):
+    problems: list[str]  # each with its remedy
+    saved_at: float | None
+    unsaved_since: float | None
+    inbox_bytes: int
+
+
+class StreamHandle(Protocol):
+    @property
+    def view(self) -> View: ...
+
+    @property
+    def reader(self) -> Reader: ...
+
+    @property
+    def health(self) -> Health: ...
+
+    def submit(self, work: Event | Callable[[Engine], Any]) -> "Future[Any]":
+        """Queue an event, or a function that reads the engine. An event's result comes once it is durable."""
+
+
+class RefusalLog(Protocol):
+    def note(self, stream: str, refused: Sequence[Refused]) -> None: ...
+
+
+class Service(Protocol):
+    @property
+    def streams(self) -> Mapping[str, StreamHandle]: ...
+
+    @property
+    def elsewhere(self) -> frozenset[str]:
+        """The streams that other daemons of the fleet hold."""
+
+    @property
+    def lag(self) -> Mapping[tuple[str, int], int]:
+        """Records not yet read, by topic and partition."""
+
+    @property
+    def problem(self) -> str | None:
+        """Trouble that is not one stream's."""
+
+    @property
+    def refusals(self) -> RefusalLog: ...

@@ -1,0 +1,84 @@
+"""Routes that teach a stream. Each answers once its event is durable and has taken effect."""
+
+import asyncio
+import io
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+
+from riskrace.engine import ids
+from riskrace.engine.engine import Learned
+from riskrace.engine.events import Entered, Labelled
+from riskrace.records.decoded import Purpose, Reason, Rejection
+from riskrace.sources.delivery import MAX_RAW_BYTES, Refused
+from riskrace.store.models import read_model
+from riskrace.web.problems import Problem, json_response
+from riskrace.web.requests import error_of, read_records, service_of, stream_of, with_body
+
+_LISTED_ERRORS = 100
+
+
+@with_body
+async def examples(request: Request, body: bytes) -> Response:
+    return json_response(await _learn(request, body, Purpose.example))
+
+
+@with_body
+async def label(request: Request, body: bytes) -> Response:
+    return json_response(await _learn(request, body, Purpose.label))
+
+
+@with_body
+async def complaint(request: Request, body: bytes) -> Response:
+    """/learnspam and /learnham. `success` is what rspamc looks for."""
+    verdict = request.scope["path"].removeprefix("/learn")
+    return json_response({"success": True} | await _learn(request, body, Purpose.label, label=verdict, source="complaint"))
+
+
+@with_body
+async def enter(request: Request, body: bytes) -> Response:
+    stream = stream_of(request)
+    hypothesis = await run_in_threadpool(read_model, io.BytesIO(body), "The upload")
+    theirs, ours = hypothesis.vocabulary.hash_bits, stream.view.policy.hash_bits
+    if theirs != ours:
+        clash = f"The model has hash_bits = {theirs} and the stream {ours}, so its weights would meet the wrong features."
+        raise Problem(422, f"{clash} Make it again with hash_bits = {ours}.")
+    entered = await asyncio.wrap_future(stream.submit(Entered(hypothesis)))
+    return json_response({"id": entered, "learner": hypothesis.learner, "calibrating": bool(stream.view.policy.fp_budget)})
+
+
+async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) -> dict[str, Any]:
+    stream = stream_of(request)
+    posted = await read_records(request, stream, body, purpose, **fixed)
+    batch, places, rejections, _ = posted.decoded
+    if purpose == Purpose.label:  # a message that is reported twice is known by its digest
+        batch = replace(batch, ids=np.where(batch.ids, batch.ids, batch.digests))
+    event = Labelled(batch, dict(Counter(rejection.reason for rejection in rejections)))
+    learned: Learned = await asyncio.wrap_future(stream.submit(event))
+    unmatched = places[learned.kinds == ids.UNMATCHED].tolist()
+    gone = "no scan has this id, and the record has nothing to learn from"
+    rejections = sorted(rejections + [Rejection(place, Reason.unknown_scan, gone) for place in unmatched])
+
+    def note_refused() -> None:
+        lines, route = posted.lines(), request.scope["path"]
+        refused = [
+            Refused(f"POST {route} line {place + 1}", reason, detail, lines[place if posted.many else 0][:MAX_RAW_BYTES])
+            for place, reason, detail in rejections
+        ]
+        service_of(request).refusals.note(stream.view.stream, refused)
+
+    if rejections:
+        await run_in_threadpool(note_refused)
+    repeats = int(np.count_nonzero(learned.kinds == ids.REPEAT))
+    errors = [error_of(rejection) for rejection in rejections[:_LISTED_ERRORS]]
+    answer = {"accepted": len(batch) - len(unmatched) - repeats, "rejected": len(rejections), "repeats": repeats}
+    if len(batch) == len(unmatched):
+        first = rejections[0]
+        status = 413 if first.reason == Reason.too_large else 422
+        raise Problem(status, f"No record is usable. Line {first.place + 1}: {first.detail}.", None, **answer, errors=errors)
+    return answer | {"errors": errors}
