@@ -32,7 +32,12 @@ class Calibration:
         return None if tolerated is None else float(self._highest[-min(tolerated + 1, len(self._highest))])
 
     def state(self) -> State:
-        return {"delta": self.delta, "wanted": self.wanted, "hams": self.hams, "highest": np.array(self._highest, float)}
+        return {
+            "delta": self.delta,
+            "wanted": self.wanted,
+            "hams": self.hams,
+            "highest": np.array(self._highest, float),
+        }
 
     @classmethod
     def restore(cls, state: State, budget: float) -> Self:

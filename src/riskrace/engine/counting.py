@@ -1,7 +1,5 @@
 """The compiled pass that adds examples to the sums of sixteen models at once."""
 
-import numpy as np
-
 from riskrace.arrays import Array, Floats, Labels
 from riskrace.compiled import inlined, kernel
 from riskrace.lanes import WIDTH, Lanes, bits, double, load, lowest_bit, maximum, minimum, store, where
@@ -56,7 +54,7 @@ def _count_verdicts(sums: Floats, carried: Floats, duels: Floats, scores: Lanes,
         _duel(duels, GAPS + BY_FALSE_POSITIVE, flagged, passed)
         _duel(duels, GAPS + BY_FALSE_NEGATIVE, passed, flagged)
         return
-    spam = np.int64(label > 0)  # each spam row follows its ham row
+    spam = 1 if label > 0 else 0  # each spam row follows its ham row
     wrong, right = (passed, flagged) if spam else (flagged, passed)
     hinge = _clipped_hinge(scores * label)
     square = where(present, (hinge - centre) * (hinge - centre), 0.0)
@@ -88,12 +86,14 @@ def _count_pair(sums: Floats, carried: Floats, duels: Floats, unanswered: bool) 
 
 
 @kernel
-def count(sums: Floats, carried: Floats, seen: Array, duels: Floats, scores: Floats, ranks: Floats, labels: Labels) -> None:
+def count(
+    sums: Floats, carried: Floats, seen: Array, duels: Floats, scores: Floats, ranks: Floats, labels: Labels
+) -> None:
     """`scores` give the verdicts and `ranks` the order; NaN where a model had no say. Label 0 is unanswered."""
     for example in range(len(labels)):
         label = labels[example]
         _count_verdicts(sums, carried, duels, load(scores, example), label)
-        spam = np.int64(label > 0)
+        spam = 1 if label > 0 else 0
         if label == 0:
             seen[UNANSWERED_SEEN] = True
         elif not seen[HAM_SEEN + spam]:

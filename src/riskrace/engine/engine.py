@@ -131,7 +131,7 @@ class Engine:
     def state(self) -> State:
         """A snapshot that later examples do not change."""
         return {
-            "spec": self.policy.state() | {"learners": msgspec.to_builtins(list(self._recipes))},
+            "spec": self.policy.saved(self._recipes),
             "field": self._field.state(),
             "judge": self._judge.state(),
             "ids": self._ids.state(),
@@ -151,13 +151,15 @@ class Engine:
     def _learn(self, batch: Batch, *, judge: bool) -> Learned:
         """Drop repeats, then train in runs that end where the race is due for review."""
         starts, number_starts = batch.features.starts, batch.features.number_starts
-        kinds = self._ids.sort(batch.ids, batch.labels, (starts[1:] == starts[:-1]) & (number_starts[1:] == number_starts[:-1]))
+        kinds = self._ids.sort(
+            batch.ids, batch.labels, (starts[1:] == starts[:-1]) & (number_starts[1:] == number_starts[:-1])
+        )
         audited = (kinds == ids.NEW) & (batch.origins == Origin.audit) & judge
         counts = np.bincount(kinds, minlength=4)
         self._kinds += counts
         if counts[ids.UNMATCHED]:
             self.reject({Reason.unknown_scan: int(counts[ids.UNMATCHED])})
-        if counts[ids.REPEAT:].any():
+        if counts[ids.REPEAT :].any():
             accepted = np.flatnonzero(kinds < ids.REPEAT)
             batch, audited = batch.take(accepted), audited[accepted]
         self._judge.contest.admit(batch.rivals)
@@ -177,7 +179,9 @@ class Engine:
         self._counted += np.bincount(2 * batch.origins + (labels > 0), minlength=self._counted.size).reshape(-1, 2)
         if audited.any():
             scores = Scores(learners, leader, judge.race.gallery.scores(features, rows), batch.rivals)
-            judge.count(*((scores, labels) if audited.all() else (scores.where(audited), labels[audited])), self.examples)
+            judge.count(
+                *((scores, labels) if audited.all() else (scores.where(audited), labels[audited])), self.examples
+            )
         return leader
 
     def _learn_among_scans(self, batch: Batch) -> Iterator[Learned]:
@@ -212,7 +216,9 @@ class Engine:
         if batch.origins[0] == Origin.audit and self._scans.draws_next(event.audit_rate):
             slots = judge.race.gallery.scores(features, rows)
             known_rivals = {name: rivals.get(name, (math.nan, math.nan)) for name in judge.contest.rivals}
-            audit = Audit(*event.references[row], learners.tobytes(), slots.tobytes(), judge.race.counts.ids, known_rivals)
+            audit = Audit(
+                *event.references[row], learners.tobytes(), slots.tobytes(), judge.race.counts.ids, known_rivals
+            )
         incumbents = [self.policy.incumbent] if self.policy.incumbent else judge.contest.rivals
         verdict = next((int(rivals[name][0]) for name in incumbents if name in rivals and abs(rivals[name][0]) == 1), 0)
         score = float(learners.flat[judge.leader.column])

@@ -46,7 +46,9 @@ def _place(tables: Hashes, table: int, entry: np.uint64) -> int:
 
 
 @kernel
-def _sort(tables: Hashes, cursor: Ints, remembered: int, ids: Hashes, labels: Labels, bare: Array, kinds: Bytes) -> None:
+def _sort(
+    tables: Hashes, cursor: Ints, remembered: int, ids: Hashes, labels: Labels, bare: Array, kinds: Bytes
+) -> None:
     for row in range(len(ids)):
         kinds[row] = UNMATCHED if bare[row] else NEW
         if not ids[row]:

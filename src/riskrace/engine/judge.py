@@ -103,7 +103,10 @@ class Judge:
     def state(self) -> State:
         parts = {"leader": self.leader.state(), "contest": self.contest.state(), "race": self.race.state()}
         parts["history"] = self.history.state()
-        return parts | {"calendar": msgspec.to_builtins(self._calendar), "boards": [board.state() for board in self._boards]}
+        return parts | {
+            "calendar": msgspec.to_builtins(self._calendar),
+            "boards": [board.state() for board in self._boards],
+        }
 
     def restore(self, state: State) -> None:
         self._calendar = msgspec.convert(state["calendar"], _Calendar)

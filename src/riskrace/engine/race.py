@@ -67,7 +67,9 @@ def race_interval(spec: Spec, tally: Tally, delta: float) -> Interval:
 
 def ranked(spec: Spec, runners: list[Runner]) -> SortedList:
     """The standings: (runner, its recent interval), lowest upper bound first. The unjudged have no place."""
-    intervals = ((runner, race_interval(spec, runner.standing.recent, runner.standing.recent_delta)) for runner in runners)
+    intervals = (
+        (runner, race_interval(spec, runner.standing.recent, runner.standing.recent_delta)) for runner in runners
+    )
     return SortedList((pair for pair in intervals if pair[1].count), key=lambda pair: (pair[1].upper, pair[0].id))
 
 
@@ -135,7 +137,7 @@ class Race:
         return True
 
     def enter(self, hypothesis: Hypothesis, at: int, reason: str, hams: int) -> int:
-        """Put a hypothesis in a free slot. Under a budget it calibrates first: for longer, the more `hams` there were."""
+        """Put a hypothesis in a free slot. Under a budget it first calibrates, on up to half of `hams`."""
         calibration = None
         if budget := self._spec.fp_budget:
             self.counts.thresholds += 1
@@ -157,7 +159,13 @@ class Race:
 
     def state(self) -> State:
         slots = [
-            {"slot": slot, "id": each.id, "frozen_at": each.frozen_at, "entry": each.entry, "counters": list(each.counters)}
+            {
+                "slot": slot,
+                "id": each.id,
+                "frozen_at": each.frozen_at,
+                "entry": each.entry,
+                "counters": list(each.counters),
+            }
             | {"hypothesis": each.hypothesis.state(self._vocabulary)}
             | {"calibration": each.calibration and each.calibration.state()}
             for slot, each in sorted(self._slots.items())
@@ -225,13 +233,18 @@ class Race:
         while (excess := evidence - np.maximum.outer(levels, levels)).max() >= 0:
             loser, winner = divmod(int(excess.argmax()), WIDTH)
             lost, won = (int(counts[loser, winner].sum()) for counts in self._board.losses(self._gaps))
-            figures = {"log_evidence": float(evidence[loser, winner]), "log_needed": float(levels[[loser, winner]].max())}
+            figures = {
+                "log_evidence": float(evidence[loser, winner]),
+                "log_needed": float(levels[[loser, winner]].max()),
+            }
             self._prune(loser, winner, at, figures | {"lost": lost, "won": won})
             levels[loser] = np.inf
 
     def _prune_on_intervals(self, at: int) -> None:
         """The thesis's rule: drop whoever's interval lies wholly above another's."""
-        intervals = {each.slot: race_interval(self._spec, each.standing.all, each.standing.all_delta) for each in self.runners()}
+        intervals = {
+            each.slot: race_interval(self._spec, each.standing.all, each.standing.all_delta) for each in self.runners()
+        }
         for slot, interval in intervals.items():
             winner = min(intervals, key=lambda slot: intervals[slot].upper)
             if interval.lower > intervals[winner].upper:

@@ -15,7 +15,12 @@ from riskrace.lanes import WIDTH
 
 Verdict = Literal["leader_better", "rival_better", "undecided"]
 
-_LOSSES = {"error": error_gaps(), "false_positive": FALSE_POSITIVE, "false_negative": FALSE_NEGATIVE, "ranking": RANKING}
+_LOSSES = {
+    "error": error_gaps(),
+    "false_positive": FALSE_POSITIVE,
+    "false_negative": FALSE_NEGATIVE,
+    "ranking": RANKING,
+}
 
 
 class Contestant(NamedTuple):
@@ -38,7 +43,9 @@ class Contest:
         self._windows = [ScoreWindow(self._policy.auc_window) for _ in range(WIDTH)]
 
     def admit(self, said: Mapping[str, Floats]) -> None:
-        spoke = {name: np.flatnonzero((rows == rows).any(axis=1)) for name, rows in said.items() if name not in self.rivals}
+        spoke = {
+            name: np.flatnonzero((rows == rows).any(axis=1)) for name, rows in said.items() if name not in self.rivals
+        }
         for _, name in sorted((rows[0], name) for name, rows in spoke.items() if len(rows)):
             if len(self.rivals) < self._policy.max_rivals:
                 self.rivals.append(name)

@@ -131,7 +131,9 @@ class Scans:
             cursors.held_from += 1
             self._held_bytes -= scan.size
             self._release(scan)
-        while cursors.auto_from < cursors.total and now >= self._scans[cursors.auto_from].time + self._policy.auto_after:
+        while (
+            cursors.auto_from < cursors.total and now >= self._scans[cursors.auto_from].time + self._policy.auto_after
+        ):
             standing.append(self._scans[cursors.auto_from])
             cursors.auto_from += 1
         return [scan for scan in standing if scan.verdict]
@@ -142,7 +144,9 @@ class Scans:
         cursors, policy = self.cursors, self._policy
         waits = [(cursors.held_from, policy.max_scan_age), (cursors.auto_from, policy.auto_after)]
         waits += [(self.audits[0].position, policy.audit_deadline)] if self.audits else []
-        return min((self._scans[position].time + wait for position, wait in waits if position < cursors.total), default=np.inf)
+        return min(
+            (self._scans[position].time + wait for position, wait in waits if position < cursors.total), default=np.inf
+        )
 
     def state(self) -> State:
         packed = bytearray()

@@ -49,9 +49,10 @@ class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The loss of a false positive and of a false negative, the larger being 1."""
         return min(self.fp_cost, 1.0), min(1 / self.fp_cost, 1.0)
 
-    def state(self) -> State:
+    def saved(self, field: tuple[Recipe, ...]) -> State:
+        """With the `field` spelled out, so that a checkpoint outlives a change of the default."""
         saved: State = msgspec.to_builtins({name: getattr(self, name) for name in Spec.__struct_fields__})
-        return saved | {"learners": [msgspec.to_builtins(recipe) for recipe in self.field]}
+        return saved | {"learners": [msgspec.to_builtins(recipe) for recipe in field]}
 
     def resumed(self, saved: State, name: str) -> tuple[Recipe, ...]:
         """The field of a checkpoint, once it is known to go with these settings."""
