@@ -32,7 +32,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     serve = command("serve", "serve:serve", "run the daemon")
     _add_training(serve, state=f"a folder or fsspec URL for checkpoints (default: ./{DEFAULT_STATE})")
-    serve.add_argument("--listen", metavar="HOST:PORT", help="default: 127.0.0.1:8750; off loopback, set RISKRACE_TOKEN")
+    serve.add_argument(
+        "--listen", metavar="HOST:PORT", help="default: 127.0.0.1:8750; off loopback, set RISKRACE_TOKEN"
+    )
     serve.add_argument("--file", metavar="PATH", help="follow a file of examples as it grows")
     serve.add_argument("--kafka", metavar="HOST:PORT", help="Kafka servers, separated by commas")
     serve.add_argument("--topic", metavar="NAME", action="append", help="a topic to learn from; may be repeated")

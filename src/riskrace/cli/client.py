@@ -99,7 +99,9 @@ def _ask(arguments: Namespace, route: str, body: bytes | None = None, kind: str 
         parts = urlsplit(url if "://" in url else f"http://{url}")
         connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         connection = connect(parts.hostname or "", parts.port, timeout=_TIMEOUT_SECONDS)
-        connection.request("GET" if body is None else "POST", f"{parts.path.rstrip('/')}{route}?{urlencode(query)}", body, headers)
+        connection.request(
+            "GET" if body is None else "POST", f"{parts.path.rstrip('/')}{route}?{urlencode(query)}", body, headers
+        )
         response = connection.getresponse()
         answer = response.read()
     except ValueError as error:

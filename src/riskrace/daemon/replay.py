@@ -64,7 +64,10 @@ class _LateLabels:
     def scan(self, batch: Batch) -> Iterator[Learned]:
         serials = range(self._serial, self._serial + len(batch))
         self._serial += len(batch)
-        ids = [given or hash_id(f"replayed scan {serial}") for given, serial in zip(batch.ids.tolist(), serials, strict=True)]
+        ids = [
+            given or hash_id(f"replayed scan {serial}")
+            for given, serial in zip(batch.ids.tolist(), serials, strict=True)
+        ]
         batch = replace(batch, ids=np.array(ids, np.uint64))
         for row in range(len(batch)):
             self._waiting.append(batch.slice(row, row + 1))

@@ -31,7 +31,7 @@ class _Copy:
     view: View
     reader: Reader
     health: Health
-    token: Any  # names the checkpoint that it came from
+    token: str  # names the checkpoint that it came from
 
     def submit(self, work: Any) -> "Future[Any]":
         raise Problem(409, "This daemon is a scoring replica. Send examples, scans, labels and models to a trainer.")
@@ -58,11 +58,13 @@ class Replica:
         except RiskraceError as error:
             names, problem = [], str(error)
         if len(names) > self._settings.max_streams:
-            problem = f"{location} holds {len(names)} streams, past max_streams = {self._settings.max_streams}. Raise it."
+            problem = (
+                f"{location} holds {len(names)} streams, past max_streams = {self._settings.max_streams}. Raise it."
+            )
         for name in names[: self._settings.max_streams]:
             try:
                 held = self.streams.get(name)
-                if newest := newest_checkpoint(location, name, unless=held and held.token):
+                if newest := newest_checkpoint(location, name, unless=held.token if held else None):
                     self.streams = {**self.streams, name: self._copy(name, *newest)}
             except RiskraceError as error:
                 problem = str(error)
@@ -81,7 +83,7 @@ class Replica:
         while not self._stop.wait(_POLL_SECONDS):
             self.load()
 
-    def _copy(self, name: str, token: Any, saved: State) -> _Copy:
+    def _copy(self, name: str, token: str, saved: State) -> _Copy:
         with restoring(f"The checkpoint of stream {name!r} in {self._settings.follow}"):
             settings = msgspec.convert(saved["engine"]["spec"], Settings)  # the trainer's, whatever this daemon's are
             engine = Engine(settings, saved["engine"])

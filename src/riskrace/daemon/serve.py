@@ -25,7 +25,9 @@ def serve(settings: Settings, on_ready: Callable[[str], None], feeder: Feeder | 
     """`on_ready` gets the daemon's URL. Signals only stop the loop; the checkpoint follows in good order."""
     host, port = settings.address
     if not (is_loopback(host) or settings.token):
-        raise InputError(f"Anyone who can reach {host} could train the models. Set RISKRACE_TOKEN to listen off loopback.")
+        raise InputError(
+            f"Anyone who can reach {host} could train the models. Set RISKRACE_TOKEN to listen off loopback."
+        )
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
@@ -54,7 +56,9 @@ def serve(settings: Settings, on_ready: Callable[[str], None], feeder: Feeder | 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048)
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
     except OSError as error:
         raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --listen.") from None
 

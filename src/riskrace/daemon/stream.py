@@ -36,6 +36,7 @@ class Stream:
         self.unsaved_since: float | None = None
         self._mark: Mark | None = None
         self._changed = False
+        self._events_logged = 0
         self._due = time.monotonic() + settings.checkpoint_seconds
         self._writer = ThreadPoolExecutor(1, "checkpoint")
         self._writing: Future[None] | None = None
@@ -110,7 +111,11 @@ class Stream:
         with restoring(name):
             self.engine = Engine(self._settings, saved and saved["engine"], name)
             if saved:
-                self.positions, self._mark, self.saved_at = dict(saved["positions"]), saved["mark"], float(saved["time"])
+                self.positions, self._mark, self.saved_at = (
+                    dict(saved["positions"]),
+                    saved["mark"],
+                    float(saved["time"]),
+                )
         if self._store and not saved:  # so that the inbox is never read under other settings than it was written
             self._write(self._snapshot(), time.monotonic())
         for self._mark, events in self._store.events_after(self._mark) if self._store else ():  # noqa: B020
@@ -124,7 +129,12 @@ class Stream:
         self.unsaved_since = self.unsaved_since or time.time()
 
     def _snapshot(self) -> State:
-        return {"engine": self.engine.state(), "positions": dict(self.positions), "mark": self._mark, "time": time.time()}
+        return {
+            "engine": self.engine.state(),
+            "positions": dict(self.positions),
+            "mark": self._mark,
+            "time": time.time(),
+        }
 
     def _start_writing(self) -> None:
         started = time.monotonic()
@@ -139,7 +149,9 @@ class Stream:
             if state["mark"] is not None:
                 self._store.trim(state["mark"])
         finally:
-            self._due = started + max(self._settings.checkpoint_seconds, (time.monotonic() - started) / _CHECKPOINT_SHARE)
+            self._due = started + max(
+                self._settings.checkpoint_seconds, (time.monotonic() - started) / _CHECKPOINT_SHARE
+            )
 
     def _finish_writing(self) -> None:
         writing, self._writing = self._writing, None

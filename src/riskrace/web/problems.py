@@ -22,7 +22,12 @@ class Problem(RiskraceError):
         self.status, self.headers, self.members = status, headers or {}, members
 
     def response(self) -> Response:
-        body = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status, "detail": str(self)}
+        body = {
+            "type": "about:blank",
+            "title": HTTPStatus(self.status).phrase,
+            "status": self.status,
+            "detail": str(self),
+        }
         retry = {"Retry-After": "1"} if self.status in (429, 503) else {}
         headers = {**_HEADERS, **retry, **self.headers}
         return Response(msgspec.json.encode(body | self.members), self.status, headers, "application/problem+json")
@@ -41,7 +46,9 @@ async def answer_error(_: Request, error: Exception) -> Response:
         case Problem():
             return error.response()
         case HTTPException():
-            return Problem(error.status_code, f"{error.detail}. /openapi.json lists the routes.", error.headers).response()
+            return Problem(
+                error.status_code, f"{error.detail}. /openapi.json lists the routes.", error.headers
+            ).response()
         case InputError():
             return Problem(422, str(error)).response()
         case RiskraceError():

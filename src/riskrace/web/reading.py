@@ -68,7 +68,11 @@ async def audits(request: Request) -> Response:
 async def streams(request: Request) -> Response:
     service = service_of(request)
     held = [
-        {"name": name, "problems": stream.health.problems, "lag": sum(n for (topic, _), n in service.lag.items() if topic == name)}
+        {
+            "name": name,
+            "problems": stream.health.problems,
+            "lag": sum(n for (topic, _), n in service.lag.items() if topic == name),
+        }
         for name, stream in sorted(service.streams.items())
     ]
     return json_response({"streams": held, "elsewhere": sorted(service.elsewhere), "problem": service.problem})

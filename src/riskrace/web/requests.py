@@ -42,7 +42,9 @@ def stream_of(request: Request) -> StreamHandle:
     if name in streams:
         return streams[name]
     if name in elsewhere:
-        raise Problem(421, f"Stream {name!r} is held by another daemon of the fleet. Ask that one.", streams=list(streams))
+        raise Problem(
+            421, f"Stream {name!r} is held by another daemon of the fleet. Ask that one.", streams=list(streams)
+        )
     raise Problem(404, f"There is no stream {name!r}.", streams=known)
 
 

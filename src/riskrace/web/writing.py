@@ -37,7 +37,9 @@ async def label(request: Request, body: bytes) -> Response:
 async def complaint(request: Request, body: bytes) -> Response:
     """/learnspam and /learnham. `success` is what rspamc looks for."""
     verdict = request.scope["path"].removeprefix("/learn")
-    return json_response({"success": True} | await _learn(request, body, Purpose.label, label=verdict, source="complaint"))
+    return json_response(
+        {"success": True} | await _learn(request, body, Purpose.label, label=verdict, source="complaint")
+    )
 
 
 @with_body
@@ -46,10 +48,14 @@ async def enter(request: Request, body: bytes) -> Response:
     hypothesis = await run_in_threadpool(read_model, io.BytesIO(body), "The upload")
     theirs, ours = hypothesis.vocabulary.hash_bits, stream.view.policy.hash_bits
     if theirs != ours:
-        clash = f"The model has hash_bits = {theirs} and the stream {ours}, so its weights would meet the wrong features."
+        clash = (
+            f"The model has hash_bits = {theirs} and the stream {ours}, so its weights would meet the wrong features."
+        )
         raise Problem(422, f"{clash} Make it again with hash_bits = {ours}.")
     entered = await asyncio.wrap_future(stream.submit(Entered(hypothesis)))
-    return json_response({"id": entered, "learner": hypothesis.learner, "calibrating": bool(stream.view.policy.fp_budget)})
+    return json_response(
+        {"id": entered, "learner": hypothesis.learner, "calibrating": bool(stream.view.policy.fp_budget)}
+    )
 
 
 async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) -> dict[str, Any]:
@@ -67,7 +73,9 @@ async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) 
     def note_refused() -> None:
         lines, route = posted.lines(), request.scope["path"]
         refused = [
-            Refused(f"POST {route} line {place + 1}", reason, detail, lines[place if posted.many else 0][:MAX_RAW_BYTES])
+            Refused(
+                f"POST {route} line {place + 1}", reason, detail, lines[place if posted.many else 0][:MAX_RAW_BYTES]
+            )
             for place, reason, detail in rejections
         ]
         service_of(request).refusals.note(stream.view.stream, refused)
@@ -80,5 +88,7 @@ async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) 
     if len(batch) == len(unmatched):
         first = rejections[0]
         status = 413 if first.reason == Reason.too_large else 422
-        raise Problem(status, f"No record is usable. Line {first.place + 1}: {first.detail}.", None, **answer, errors=errors)
+        raise Problem(
+            status, f"No record is usable. Line {first.place + 1}: {first.detail}.", None, **answer, errors=errors
+        )
     return answer | {"errors": errors}
