@@ -22,7 +22,10 @@ def s3_server(tmp_path_factory):
     key, secret = "riskrace", secrets.token_hex(16)
     identity = {"name": key, "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    ports = {f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")}
+    (folder / "master.toml").write_text("[master.volume_growth]\ncopy_1 = 1\n")  # a second volume takes 15 s
+    ports = {
+        f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+    }
     options = ports | {
         "dir": folder,
         "ip": "127.0.0.1",
@@ -46,7 +49,6 @@ def s3_server(tmp_path_factory):
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_CONFIG_FILE": str(folder / "none"),
         "AWS_SHARED_CREDENTIALS_FILE": str(folder / "none"),
-        "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1",  # a new master waits 15 s before it adds a second volume
         "no_proxy": "127.0.0.1",
     }
     command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]

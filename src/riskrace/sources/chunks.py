@@ -1,0 +1,141 @@
+"""Cutting a file's content into deliveries."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from riskrace.errors import InputError
+from riskrace.records.batch import Batch
+from riskrace.records.decoded import MAX_RECORD_BYTES, Reason
+from riskrace.records.formats.detection import HEAD_BYTES, detect
+from riskrace.records.reader import Reader
+from riskrace.sources.content import Content
+from riskrace.sources.delivery import MAX_RAW_BYTES, Delivery, Refused
+from riskrace.sources.progress import Progress, SavedPosition, count_lines, source_of
+
+CHUNK_BYTES = 256 << 10
+
+_LINE = re.compile(rb"\s*+[^\r\n]*+")
+_LONGEST = MAX_RECORD_BYTES + len(b"\r\n")
+
+
+class Chunks:
+    """One file's records. Call `resume` to its end, then `available` as often as the file grows, then `last`."""
+
+    def __init__(
+        self, content: Content, reader: Reader, saved_position: SavedPosition | None, *, growing: bool = False
+    ) -> None:
+        self._content, self._reader = content, reader
+        head = content.read(CHUNK_BYTES)
+        self._head = head[:HEAD_BYTES]
+        self._format = detect(_whole_lines(self._head) if growing else head, content.name, reader)
+        opening = _LINE.match(head, self._format.start).end()  # type: ignore[union-attr]  # through the first record
+        self.begun = opening < len(head) or opening == CHUNK_BYTES  # else the opening may yet change
+        self.source = source_of(head[:opening]) if saved_position else content.name
+        self.progress = Progress(saved_position(self.source)) if saved_position else None
+        self._offset = self._lines = 0  # of what comes before `_pending`
+        self._pending = b""  # read, and not yet part of a delivery
+        self._oversized: Refused | None = None  # the record being passed over
+        content.go_back(0)
+
+    def resume(self) -> Iterator[None]:
+        """Pass over the header, or all that was counted before. Yields now and then."""
+        if self.progress:
+            yield from self.progress.resume(self._content)
+            self._offset, self._lines = self.progress.length, self.progress.lines
+        self._content.settle()
+        self._advance(self._content.read(max(self._format.start - self._offset, 0)))
+
+    def skip_to_line(self, line: int) -> Iterator[Delivery]:
+        """Pass over whole lines uncounted, until `line` of them are behind or the file ends."""
+        while self._lines < line and (data := self._content.read(CHUNK_BYTES)):
+            self._pending += data
+            ends = [end.end() for end in islice(re.finditer(b"\n", self._pending), line - self._lines)]
+            self._advance(self._take(ends[-1] if ends else 0))
+            yield self._delivery(no_rows(self._reader), [])
+        yield from self._whole()
+
+    def available(self) -> Iterator[Delivery]:
+        """The whole records up to the file's present end."""
+        while data := self._content.read(self._wanted()):
+            self._look_again(data)
+            self._pending += data
+            yield from self._whole()
+
+    def last(self) -> Iterator[Delivery]:
+        """What follows the last whole record of a file that has ended."""
+        tail = self._take(len(self._pending))
+        if self._oversized:
+            yield self._delivery(no_rows(self._reader), [self._oversized])
+        elif tail.strip() and not (self.progress and self.progress.has_refused(tail)):
+            batch, refused = self._decode(tail)
+            if len(batch):
+                self._advance(tail)
+            # A refused tail may be half a record, so it is read again if the file grows.
+            yield self._delivery(batch, refused, b"" if len(batch) else tail)
+
+    def _look_again(self, data: bytes) -> None:
+        """A file that was young at its opening shows more of its format, such as its decimal mark, as it grows."""
+        seen = len(self._head) - self._offset - len(self._pending)
+        if len(self._head) < HEAD_BYTES and 0 <= seen < len(data):
+            self._head = (self._head + data[seen:])[:HEAD_BYTES]
+            with suppress(InputError):
+                self._format = detect(_whole_lines(self._head), self._content.name, self._reader)
+
+    def _wanted(self) -> int:
+        """A chunk, or enough to double a record that is longer, so that looking for its end takes linear time."""
+        return max(CHUNK_BYTES, min(len(self._pending), _LONGEST - len(self._pending)))
+
+    def _whole(self) -> Iterator[Delivery]:
+        while self._pending:
+            if self._oversized:
+                end = self._pending.find(b"\n") + 1
+                self._advance(self._take(end or len(self._pending)))
+                if end:
+                    refused, self._oversized = self._oversized, None
+                    yield self._delivery(no_rows(self._reader), [refused])
+            elif end := self._format.cut(self._pending):
+                data = self._take(end)
+                batch, refused_here = self._decode(data)
+                self._advance(data)
+                yield self._delivery(batch, refused_here)
+                return
+            elif len(self._pending) >= _LONGEST:
+                detail = f"the record is longer than {MAX_RECORD_BYTES >> 20} MiB"
+                self._oversized = Refused(self._where(0), Reason.too_large, detail, self._pending[:MAX_RAW_BYTES])
+            else:
+                return
+
+    def _take(self, size: int) -> bytes:
+        data, self._pending = self._pending[:size], self._pending[size:]
+        return data
+
+    def _decode(self, data: bytes) -> tuple[Batch, list[Refused]]:
+        decoded = self._format.decode(data)
+        lines = data.split(b"\n") if decoded.rejections else []
+        return decoded.batch, [
+            Refused(self._where(place), reason, detail, lines[place][:MAX_RAW_BYTES])
+            for place, reason, detail in decoded.rejections
+        ]
+
+    def _where(self, place: int) -> str:
+        return f"{self._content.name} line {self._lines + place + 1}"
+
+    def _advance(self, data: bytes) -> None:
+        lines = count_lines(data)
+        self._offset += len(data)
+        self._lines += lines
+        if self.progress:
+            self.progress.advance(data, lines)
+
+    def _delivery(self, batch: Batch, refused: list[Refused], refused_tail: bytes = b"") -> Delivery:
+        return Delivery(self.source, self.progress.position(refused_tail) if self.progress else None, batch, refused)
+
+
+def _whole_lines(head: bytes) -> bytes:
+    return head if len(head) == HEAD_BYTES else head[: head.rfind(b"\n") + 1]
+
+
+def no_rows(reader: Reader) -> Batch:
+    return reader.lines(b"").batch

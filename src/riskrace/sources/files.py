@@ -1,0 +1,50 @@
+"""A file or standard input, read to its end."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+
+from riskrace.records.reader import Reader
+from riskrace.sources.chunks import Chunks
+from riskrace.sources.content import Content, unreadable
+from riskrace.sources.delivery import Delivery
+from riskrace.sources.progress import SavedPosition
+
+
+class FileInput:
+    """The deliveries of a plain, gzip or xz file, or of standard input for "-".
+
+    With `saved_position`, what was counted before is left out. It is asked once iteration starts,
+    and must know of every delivery taken until then, checkpointed or not, for a file given twice to count once.
+    """
+
+    def __init__(self, path: str, reader: Reader, saved_position: SavedPosition | None = None) -> None:
+        self.name = "standard input" if path == "-" else path
+        self._file = sys.stdin.fileno() if path == "-" else path
+        self._reader, self._saved_position = reader, saved_position
+        try:
+            status = os.stat(self._file)  # noqa: PTH116
+        except OSError as error:
+            raise unreadable(self.name, error) from error
+        self.total = status.st_size if stat.S_ISREG(status.st_mode) else None
+        self.done = 0
+        self.already_read = False  # known once iteration has ended: there was nothing but what was counted before
+
+    def __iter__(self) -> Iterator[Delivery]:
+        try:
+            file = open(self._file, "rb", closefd=isinstance(self._file, str))  # noqa: SIM115
+        except OSError as error:
+            raise unreadable(self.name, error) from error
+        with file, closing(Content(file, self.name)) as content:
+            chunks = Chunks(content, self._reader, self._saved_position)
+            for _ in chunks.resume():
+                self.done = content.done
+            only_old = bool(chunks.progress and chunks.progress.earlier)
+            for delivery in chain(chunks.available(), chunks.last()):
+                self.done = content.done
+                only_old = only_old and not (len(delivery.batch) or delivery.refused)
+                yield delivery
+            self.done, self.already_read = content.done, only_old

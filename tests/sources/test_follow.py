@@ -1,0 +1,274 @@
+import gzip
+import os
+import random
+import shutil
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from riskrace.errors import RiskraceError
+from riskrace.records.reader import Reader
+from riskrace.sources import follow
+from riskrace.sources.files import FileInput
+from tests.sources.taken import Taken, lines, rows
+from tests.support import eventually
+
+READER = Reader()
+
+
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    monkeypatch.setattr(follow, "POLL_SECONDS", 0.002)
+    monkeypatch.setattr(follow, "QUIET_SECONDS", 0.01)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "mail.log"
+
+
+@pytest.fixture
+def taken():
+    return Taken()
+
+
+@contextmanager
+def following(path, taken):
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(follow.follow_file, path, READER, taken, stop)
+        try:
+            yield
+        finally:
+            stop.set()
+            running.result()
+    taken.restart()
+
+
+def append(path, data):
+    with path.open("ab") as file:
+        file.write(data)
+
+
+def reaches(taken, count):
+    eventually(lambda: len(taken.numbers) >= count)
+    assert taken.numbers == list(range(count))
+
+
+def rotate(path, how):
+    """As logrotate does: .1 is the newest."""
+    time.sleep(0.01)  # file times are coarse
+    for old in sorted(path.parent.glob(f"{path.name}.*"), key=lambda old: -int(old.name.split(".")[2])):
+        _, _, number, *packing = old.name.split(".")
+        old.rename(path.with_name(".".join([path.name, str(int(number) + 1), *packing])))
+    newest = path.with_name(f"{path.name}.1")
+    if how == "copytruncate":
+        shutil.copyfile(path, newest)
+        os.truncate(path, 0)
+    else:
+        path.rename(newest)
+    if how == "compress":
+        path.with_name(f"{path.name}.1.gz").write_bytes(gzip.compress(newest.read_bytes()))
+        newest.unlink()
+    time.sleep(0.01)
+
+
+ROTATIONS = ["rename", "copytruncate", "compress"]
+
+
+def test_a_missing_file_is_reported_until_it_appears(path, taken):
+    with following(path, taken):
+        assert "No such file" in eventually(lambda: taken.problem)
+        path.touch()
+        eventually(lambda: not taken.problem)
+        append(path, lines(range(2)))
+        reaches(taken, 2)
+
+
+@pytest.mark.parametrize("form", [lines, rows])
+def test_a_file_written_byte_by_byte_has_no_half_records(path, taken, form):
+    with following(path, taken):
+        for byte in form(range(3)):
+            append(path, bytes([byte]))
+            time.sleep(0.002)
+        reaches(taken, 3)
+    assert not taken.refused
+
+
+def test_a_young_file_s_decimal_mark_is_learned_as_it_grows(path, taken):
+    path.write_bytes(b"label;n\nham;0\n")
+    with following(path, taken):
+        reaches(taken, 1)
+        append(path, b"ham;1,0\n")
+        reaches(taken, 2)
+
+
+def test_a_renamed_file_is_finished_before_the_new_one_with_its_own_header(path, taken):
+    path.write_bytes(rows([0]))
+    with following(path, taken):
+        reaches(taken, 1)
+        old = path.rename(path.with_name("elsewhere"))
+        path.touch()
+        time.sleep(0.05)
+        append(old, b"ham,1\nham,2")
+        append(path, b"n;label\n3;ham\n")
+        reaches(taken, 4)
+    assert not taken.refused
+
+
+@pytest.mark.parametrize("how", ROTATIONS)
+def test_rotations_while_down_lose_nothing_and_add_nothing(path, taken, how):
+    path.write_bytes(rows([-1]))
+    rotate(path, how)  # before the first start, so not ours
+    path.write_bytes(rows(range(2)))
+    with following(path, taken):
+        reaches(taken, 2)
+    append(path, b"ham,2\n")
+    path.with_name("mail-2.log").write_bytes(rows([-2]))
+    for numbers in (range(3, 6), range(6, 99)):
+        rotate(path, how)
+        append(path, rows(numbers))
+    with following(path, taken):
+        reaches(taken, 99)
+
+
+def test_rotated_files_that_open_alike_are_all_counted(path, taken):
+    path.write_bytes(lines(range(500)))
+    with following(path, taken):
+        reaches(taken, 500)
+    for numbers in ([0, *range(500, 700)], [700]):
+        rotate(path, "rename")
+        path.write_bytes(lines(numbers))
+    with following(path, taken):
+        eventually(lambda: 700 in taken.numbers)
+    assert taken.numbers == [*range(500), 0, *range(500, 701)]
+
+
+def test_an_old_file_that_is_gone_is_logged(path, taken, caplog):
+    for n in range(2):
+        assert not caplog.text
+        path.write_bytes(lines([n]))
+        with following(path, taken):
+            reaches(taken, n + 1)
+    assert "not beside it" in caplog.text
+
+
+def test_a_file_that_regrew_past_the_old_offset_is_read_from_its_start(path, taken):
+    path.write_bytes(lines(range(200)))
+    with following(path, taken):
+        reaches(taken, 200)
+        with path.open("r+b", buffering=0) as file:  # never shorter, even for a moment
+            file.write(lines(range(200, 900)))
+        reaches(taken, 900)
+
+
+def test_a_writer_that_keeps_its_offset_after_truncation_is_followed(path, taken):
+    with path.open("wb", buffering=0) as writer, following(path, taken):
+        for n in range(0, 9, 3):
+            writer.write(lines(range(n, n + 3)))
+            reaches(taken, n + 3)
+            rotate(path, "copytruncate")
+    assert not taken.refused
+
+
+def test_a_copy_taken_before_the_last_read_adds_nothing(path, taken):
+    path.write_bytes(lines(range(2)))
+    with following(path, taken):
+        reaches(taken, 2)
+        time.sleep(0.01)
+        shutil.copyfile(path, f"{path}.1")
+        append(path, lines([2]))
+        reaches(taken, 3)
+        path.write_bytes(lines([3]))
+        reaches(taken, 4)
+
+
+@pytest.mark.parametrize("edited", [range(400), [*range(300), -1, *range(301, 500)]], ids=["cut short", "changed"])
+def test_an_edited_file_is_not_counted_again(path, taken, edited, caplog):
+    path.write_bytes(lines(range(500)))
+    with following(path, taken):
+        reaches(taken, 500)
+    path.write_bytes(lines(edited))
+    with following(path, taken):
+        eventually(lambda: len(taken.history) > 1)
+        append(path, lines([500]))
+        reaches(taken, 501)
+    append(path, lines([501]))
+    with following(path, taken):
+        reaches(taken, 502)
+    assert caplog.text.count("was edited") == 1
+
+
+def test_a_compressed_file_is_read_once_even_if_it_arrives_in_parts(path, taken):
+    data = gzip.compress(lines(range(3000))[:-1])
+    path.write_bytes(data[:4000])
+    with following(path, taken):
+        assert "cut short" in eventually(lambda: taken.problem)
+        append(path, data[4000:])
+        reaches(taken, 3000)
+        assert not taken.problem
+    append(path, gzip.compress(b"\n" + lines([3000])))
+    with following(path, taken):
+        reaches(taken, 3001)
+
+
+def test_replay_and_following_share_what_they_have_read(path, taken):
+    other = path.with_name("export")
+    other.write_bytes(lines(range(3)))
+    for delivery in FileInput(str(other), READER, taken.positions.get):
+        taken.deliver(delivery)
+    taken.restart()
+    path.write_bytes(lines(range(5)))
+    with following(path, taken):
+        reaches(taken, 5)
+    assert list(FileInput(str(path), READER, taken.positions.get)) == []
+
+
+def test_what_cannot_be_followed_is_reported(path, taken):
+    os.mkfifo(path)
+    with following(path, taken):
+        assert "not a regular file" in eventually(lambda: taken.problem)
+        path.unlink()
+        path.write_bytes(b"a,b\n1,2\n")
+        eventually(lambda: 'no column is named "label"' in (taken.problem or ""))
+
+
+def test_following_ends_with_the_stream(path, taken):
+    def stopped(_):
+        raise RiskraceError("stopped")
+
+    taken.deliver = stopped
+    follow.follow_file(path, READER, taken, threading.Event())
+    assert taken.problem is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_record_counts_once_through_rotations_and_crashes(path, taken, seed):
+    rng, count = random.Random(seed), 0
+
+    def write():
+        nonlocal count
+        for _ in range(rng.randrange(3)):
+            data = lines(range(count, count := count + rng.choice([1, 5, 300])))
+            cut = rng.randrange(len(data))
+            for part in (data[:cut], data[cut:]):
+                append(path, part)
+                time.sleep(rng.random() / 200)
+            if rng.random() < 0.4:
+                rotate(path, rng.choice(ROTATIONS))
+
+    with following(path, taken):
+        eventually(lambda: taken.problem)
+    for _ in range(5):
+        with following(path, taken):
+            write()
+            history = taken.history
+        taken.history = history
+        taken.restart(rng.randrange(len(history)))
+        write()
+    with following(path, taken):
+        reaches(taken, count)
+    assert not taken.refused
