@@ -2,38 +2,43 @@
 
 import re
 
-_VERDICT = (
-    r"(?:(?:possibl[ey]|probabl[ey]|potential|suspect(?:ed)?|likely|maybe|definite|high|low|not?|non)[ _-]?)?"
-    r"(?:spam|ham|junk|bulk|phish(?:ing)?|virus|unsure|suspicious|clean)(?:[ _-](?:e-?mail|mail|low|med|high))?"
-)
-_SCORE = r"(?: ?[(\[:=]? ?(?:score[ :=]{0,2})?[-+]?\d[\d./%]{0,12}[)\]]?)?"
+_VERDICTS = "spam|ham|junk|bulk|phishing|phish|virus|unchecked|unsure|suspicious"
+_WORD = rf"(?<![a-z])(?:{_VERDICTS})(?![a-z])"
+_HEDGE = r"(?:\b(?:possibl[ey]|probabl[ey]|potential|suspect(?:ed)?|likely|maybe|definite|not|non)[ _-])?"
+_GRADE = r"(?:(?:[_-]| (?=[a-z-]+:))(?:e-?mail|mail|low|med|high|detected|suspected)\b)?"
+_SCORE = r"(?: ?\([-+\d./%]{1,12}\)|[ =](?:score[ =])?[-+]?[\d.%]{1,6}(?=:))?"
 
+_NAMES_VERDICT = re.compile(_VERDICTS)
+_ENCLOSED_VERDICT = re.compile(
+    rf"(?:(?P<fence>(?P<mark>[*+#=~!_%|-])(?P=mark){{0,9}})[\w ]{{0,20}}?{_WORD}(?:(?!(?P=mark)).){{0,30}}(?P=fence)"
+    rf"|[(<]++[\w ]{{0,20}}?{_WORD}[^()<>]{{0,30}}[)>]+):?",
+    re.IGNORECASE,
+)
 # Operators choose their own wording, so whatever is bracketed or fenced counts as a tag.
-_TAG = re.compile(
-    rf"""
-    (?: \[+[^\[\]]{{0,80}}\]+ | \{{+[^{{}}]{{0,80}}\}}+
-      | (?P<fence>(?P<mark>[*+\#=~!_%-])(?P=mark){{1,9}}+) (?:(?!(?P=mark)).){{1,60}}+ (?P=fence)
-      | (?P<sign>[*+\#]) (?i:\ ?{_VERDICT.replace(" ", "[ ]").replace("[[ ]_-]", "[ _-]")}) [^*+\#]{{0,20}} (?P=sign)
-    ):?
-    """,
-    re.VERBOSE,
+_ENCLOSED = re.compile(
+    r"(?:\[[^\[\]]{0,80}\]|\{[^{}]{0,80}\}|【[^【】]{0,80}】"
+    r"|(?P<fence>(?P<mark>[*+#=~])(?P=mark){1,9}+)(?:(?!(?P=mark)).){1,60}+(?P=fence)):?"
 )
-_WORDED = re.compile(
-    rf"[(<] ?{_VERDICT}\b[^()<>@]{{0,30}}[)>]:?|^(?:{_VERDICT}{_SCORE}(?:\?:?|:|!| -+(?= |$))|(?-i:SPAM|JUNK)\b)", re.I
-)
-_MAX_TAGS = 8
+_BARE_VERDICT = re.compile(rf"{_HEDGE}{_WORD}{_GRADE}{_SCORE}[?!]?:?", re.IGNORECASE)
+_COMMENT = re.compile(r"\([^()]*\)")
+_MAX_NESTING = 3
 
 
-def untagged(value: str) -> str:
-    """A decoded header without its tags.
-
-    >>> untagged("*** SPAM *** Re: [Possible spam 7.2] lunch")
+def untagged_subject(subject: str) -> str:
+    """
+    >>> untagged_subject("*** SPAM *** Re: [Werbung 7.2] lunch")
     'Re: lunch'
     """
-    value = " ".join(value.split())
-    for _ in range(_MAX_TAGS):
-        bare = _TAG.sub(" ", _WORDED.sub(" ", value))
-        if bare == value:
+    subject = " ".join(subject.split())
+    if _NAMES_VERDICT.search(subject.lower()):  # first, or a sender's stray fence could pair with the tag's
+        subject = _BARE_VERDICT.sub(" ", _ENCLOSED_VERDICT.sub(" ", subject))
+    for _ in range(_MAX_NESTING):
+        subject, tags = _ENCLOSED.subn(" ", subject)
+        if not tags:
             break
-        value = " ".join(bare.split())
-    return value
+    return " ".join(subject.split()).strip(" :-")
+
+
+def untagged_addresses(addresses: str) -> str:
+    """Without comments, which is where SpamAssassin tags From and To."""
+    return _COMMENT.sub("", addresses).strip() if "(" in addresses else addresses
