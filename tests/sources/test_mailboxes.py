@@ -131,7 +131,7 @@ def test_files_that_are_no_mail_or_too_large_are_refused_once_and_the_rest_is_re
     (delivery,) = read([folder])
     assert len(delivery.batch) == 1
     expected = {str(folder / "notes.txt"): Reason.malformed, str(folder / "huge.eml"): Reason.too_large}
-    assert {where: reason for where, reason, _ in delivery.refused} == expected
+    assert {refusal.where: refusal.reason for refusal in delivery.refused} == expected
     assert read([folder], position=saved(delivery)) == []
 
 
