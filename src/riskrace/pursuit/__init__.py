@@ -1,1 +1,22 @@
-"""Greedy ways to a small model. docs/distill.md is their manual."""
+"""Greedy ways to a small model. docs/pursuit.md is their manual.
+
+Names load on first use, so that `riskrace.pursuit.gram` can be imported without SciPy or scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from riskrace.pursuit.classifier import GreedyRidgeClassifier
+    from riskrace.pursuit.matching import matching_pursuit, orthogonal_matching_pursuit
+    from riskrace.pursuit.sizing import choose_size
+
+__all__ = ["GreedyRidgeClassifier", "choose_size", "matching_pursuit", "orthogonal_matching_pursuit"]
+
+_HOMES = dict(zip(__all__, ["classifier", "sizing", "matching", "matching"], strict=True))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
