@@ -41,7 +41,7 @@ def with_room(table: Array, rows: int) -> Array:
 def checked(
     array: object, dtype: DTypeLike, shape: tuple[int | None, ...], within: tuple[float, float] | None = (-1e305, 1e305)
 ) -> Array:
-    """`array`, from a file, if it is safe to hand to a kernel. None in `shape` is any length; as `within`, any value."""
+    """`array`, from a file, if it is safe to hand to a kernel. None stands for any length, or any value."""
     if not isinstance(array, np.ndarray) or array.dtype != dtype or array.ndim != len(shape):
         raise ValueError(f"expected an array of {np.dtype(dtype)} with {len(shape)} axes")
     if any(wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)):

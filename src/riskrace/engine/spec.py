@@ -29,7 +29,7 @@ class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     fp_cost: Annotated[float, Meta(ge=1e-6, le=1e6)] = 1.0
     fp_budget: Annotated[float, Meta(ge=1e-6, le=0.5)] | None = None
     remembered_ids: Annotated[int, Meta(ge=1, le=10**8)] = 500_000
-    seed: Annotated[int, Meta(ge=0, lt=2**63)] = 0
+    seed: Annotated[int, Meta(ge=0, le=2**62)] = 0
 
     def __post_init__(self) -> None:
         if self.fp_budget and self.loss != "error":
@@ -82,11 +82,13 @@ class Policy(Spec, frozen=True, kw_only=True):
 
 
 def _mismatch(name: str, setting: str, was: Any, now: Any) -> str:
-    if setting == "learners":
-        found, remedy = "other learners than the settings list", "Leave learners unset"
-    else:
-        was, now = ("unset" if value is None else msgspec.json.encode(value).decode() for value in (was, now))
-        found, remedy = f"{setting} = {was}, but the settings say {now}", f"Set {setting} = {was}"
+    old, new = ("unset" if value is None else msgspec.json.encode(value).decode() for value in (was, now))
+    found = (
+        "other learners than the settings list"
+        if setting == "learners"
+        else f"{setting} = {old}, but the settings say {new}"
+    )
+    remedy = f"Leave {setting} unset" if was is None or setting == "learners" else f"Set {setting} = {old}"
     return (
         f"{name} was trained with {found}, so its models and bounds would not mean what they say. "
         f"{remedy} to resume, or choose an empty --state folder to start again."
