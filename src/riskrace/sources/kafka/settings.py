@@ -9,7 +9,8 @@ from riskrace.errors import InputError
 
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=3600)]
 
-TOPIC_NAME = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,249}")
+_SERVER = re.compile(r"([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
+_TOPIC = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,249}")
 
 
 class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -34,8 +35,11 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     merge_seconds: Seconds = 0.5  # how long a record waits for older ones to reach the other partitions
 
     def __post_init__(self) -> None:
-        for topic in filter(None, (*self.topics, self.dead_letter_topic)):
-            if not TOPIC_NAME.fullmatch(topic):
+        for server in self.servers:
+            if not (address := _SERVER.fullmatch(server)) or int(address["port"] or 0) > 65535:
+                raise InputError(f"Kafka server {server!r} is not HOST:PORT.")
+        for topic in (*self.topics, *filter(None, [self.dead_letter_topic])):
+            if not _TOPIC.fullmatch(topic):
                 raise InputError(f"{topic!r} is no Kafka topic name: use up to 249 letters, digits, '.', '_' and '-'.")
         try:
             re.compile(self.topic_pattern or "")
@@ -47,6 +51,8 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             raise InputError("A Kafka topic or group is given but no server. Add --kafka HOST:PORT.")
         if self.dead_letter_topic in self.topics:
             raise InputError("dead_letter_topic is also read as a stream, so its records would circle for ever.")
+        if self.tls_key_file and not self.tls_certificate_file:
+            raise InputError("tls_key_file is of no use without tls_certificate_file.")
         sasl = (self.sasl_mechanism, self.sasl_username, self.sasl_password)
         if any(sasl) and not all(sasl):
             raise InputError("SASL needs all of sasl_mechanism, sasl_username and sasl_password.")

@@ -1,24 +1,145 @@
-"""Reads each subscribed topic into the stream of the same name."""
+"""Keeps a stream open, and fed, for each topic that is this daemon's."""
 
+import logging
 import threading
-from collections.abc import Mapping
-from typing import Any
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 
+from kafka.errors import KafkaError
+
+from riskrace.errors import RiskraceError
+from riskrace.records.reader import Reader
 from riskrace.sources.delivery import Streams
+from riskrace.sources.kafka.brokers import Brokers, Outage
+from riskrace.sources.kafka.client import client_options
+from riskrace.sources.kafka.feed import Feed
+from riskrace.sources.kafka.group import Group
 from riskrace.sources.kafka.settings import KafkaSettings
+from riskrace.sources.kafka.unpack import warm_up
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.1
+_LIST_SECONDS = 1.0
+_REOPEN_SECONDS = 5.0  # long enough for a daemon that was stalled to hear that its topics have moved
 
 
 class KafkaSource:
-    """`lag` and `elsewhere` are replaced whole, never changed, so any thread may read them."""
+    """Any thread may read `lag` and `elsewhere`."""
 
-    def __init__(self, settings: KafkaSettings, reader: Any, streams: Streams) -> None:
-        self.lag: Mapping[tuple[str, int], int] = {}
-        self.elsewhere: frozenset[str] = frozenset()  # subscribed topics that another daemon holds
+    def __init__(self, settings: KafkaSettings, reader: Reader, streams: Streams) -> None:
+        client_options(settings)  # unusable TLS files are an error at the start
+        warm_up()
+        self._settings, self._reader, self._streams = settings, reader, streams
+        self._group = Group(settings) if settings.group else None
+        self._wanted = frozenset(settings.topics)
+        self._feeds: dict[str, Feed] = {}
+        self._failures: dict[str, tuple[float, str]] = {}  # when to try a stream again, and what was wrong
+        self._outage: str | None = None
+        self._problem: str | None = None
+
+    @property
+    def lag(self) -> Mapping[tuple[str, int], int]:
+        feeds = self._feeds.copy()
+        return {(topic, index): lag for topic, feed in feeds.items() for index, lag in enumerate(feed.lag)}
+
+    @property
+    def elsewhere(self) -> frozenset[str]:
+        """The subscribed topics that another daemon holds."""
+        return self._wanted - self._group.topics if self._group and self._group.joined else frozenset()
 
     def run(self, stop: threading.Event) -> None:
         """Read until `stop` is set. The caller closes the streams that are still open."""
-        raise NotImplementedError
+        watch = threading.Thread(target=self._watch_cluster, args=[stop], name="kafka-cluster", daemon=True)
+        watch.start()
+        if self._group:
+            self._group.start()
+        try:
+            while not stop.is_set():
+                self._tend(stop)
+                stop.wait(_TICK_SECONDS)
+        finally:
+            _halt(self._feeds.values())
 
     def finish(self) -> None:
         """After the streams' last checkpoints: commit their positions and leave the group."""
-        raise NotImplementedError
+        if self._group and self._group.is_alive():
+            self._group.offsets = self._saved_offsets()
+            self._group.leave()
+
+    def _watch_cluster(self, stop: threading.Event) -> None:
+        """Notices a lost cluster, and topics that the pattern takes."""
+        outage = Outage(self._settings)
+        with closing(Brokers(self._settings, stop)) as brokers:
+            while not stop.is_set():
+                try:
+                    topics = brokers.topics(None if self._settings.topic_pattern else [])
+                except KafkaError as error:
+                    self._outage = outage.problem(error)
+                    brokers.disconnect()
+                else:
+                    outage.end()
+                    self._wanted = frozenset(filter(self._settings.wants, [*self._settings.topics, *topics]))
+                    self._outage = None
+                stop.wait(_LIST_SECONDS)
+
+    def _tend(self, stop: threading.Event) -> None:
+        if self._group:
+            self._group.wanted, self._group.offsets = self._wanted, self._saved_offsets()
+        mine = self._wanted & self._group.topics if self._group else self._wanted
+        for topic, feed in list(self._feeds.items()):
+            if topic not in mine:
+                log.info(
+                    "Giving up topic %s, which is %s.",
+                    topic,
+                    "another daemon's" if topic in self._wanted else "deleted",
+                )
+                self._close(topic)
+            elif not feed.is_alive():
+                self._fail(topic, feed.failure)
+                self._close(topic)
+        self._failures = {topic: failure for topic, failure in self._failures.items() if topic in mine}
+        for topic in sorted(mine - self._feeds.keys()):
+            due = topic not in self._failures or time.monotonic() > self._failures[topic][0]
+            if due and not stop.is_set() and (not self._group or (self._group.current and topic in self._group.topics)):
+                self._open(topic)
+        self._report()
+
+    def _open(self, topic: str) -> None:
+        try:
+            sink = self._streams.open(topic)
+        except RiskraceError as error:
+            self._fail(topic, error)
+        else:
+            self._failures.pop(topic, None)
+            self._feeds[topic] = Feed(topic, sink, self._reader, self._settings)
+            self._feeds[topic].start()
+
+    def _close(self, topic: str) -> None:
+        _halt([self._feeds.pop(topic)])
+        try:
+            self._streams.close(topic)
+        except RiskraceError as error:
+            log.warning("Topic %s will be read again from its previous checkpoint: %s", topic, error)
+
+    def _fail(self, topic: str, cause: object) -> None:
+        self._failures[topic] = time.monotonic() + _REOPEN_SECONDS, f"Topic {topic} is not being read: {cause}"
+
+    def _report(self) -> None:
+        problems = [self._outage or (self._group and self._group.problem), *(why for _, why in self._failures.values())]
+        problem = " ".join([why for why in problems if why][:3]) or None
+        if problem != self._problem:
+            self._problem = problem
+            self._streams.report(problem)
+
+    def _saved_offsets(self) -> dict[tuple[str, int], int]:
+        feeds = self._feeds.items()
+        return {(topic, index): offset for topic, feed in feeds for index, offset in enumerate(feed.saved_offsets())}
+
+
+def _halt(feeds: Iterable[Feed]) -> None:
+    for feed in feeds:
+        feed.stopping.set()
+    for feed in feeds:
+        feed.join()
