@@ -22,7 +22,6 @@ def s3_server(tmp_path_factory):
     key, secret = "riskrace", secrets.token_hex(16)
     identity = {"name": key, "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    (folder / "master.toml").write_text("[master.volume_growth]\ncopy_1 = 1\n")  # a second volume takes 15 s
     ports = {
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
@@ -31,9 +30,7 @@ def s3_server(tmp_path_factory):
         "ip": "127.0.0.1",
         "ip.bind": "127.0.0.1",
         "master.telemetry": "false",
-        "master.raftHashicorp": "true",  # elects itself at once
-        "master.electionTimeout": "200ms",
-        "master.heartbeatInterval": "100ms",
+        "master.peers": "none",  # leads at once
         "master.volumeSizeLimitMB": 512,
         "volume.max": 32,
         "s3": "true",
@@ -72,7 +69,8 @@ def s3_server(tmp_path_factory):
             s3fs.S3FileSystem.clear_instance_cache()
             client = s3fs.S3FileSystem(use_listings_cache=False)
             client.mkdir(BUCKET)
-            client.pipe_file(f"{BUCKET}/ready", b"ready" * 1000)
+            for _ in range(2):  # once it has a volume, the server stalls writes until it is 15 s old
+                client.pipe_file(f"{BUCKET}/ready", b"ready" * 1000)
             yield client
         finally:
             s3fs.S3FileSystem.clear_instance_cache()
