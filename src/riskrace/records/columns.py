@@ -70,6 +70,12 @@ class Columns:
 
     def read_ids(self) -> list[str | None]:
         ids = [id if id is None or type(id) is str else str(id) for id in self.ids or self.blank()]
+        if self.ids and float in set(map(type, self.ids)):  # as pandas writes integers once one is missing
+            for row, id in enumerate(self.ids):
+                if type(id) is float and id.is_integer() and abs(id) < 2**53:
+                    ids[row] = str(int(id))
+                elif type(id) is float:
+                    self.faults[row] = Reason.malformed, f"id {id} is neither a string nor an integer"
         if max(map(len, filter(None, ids)), default=0) > MAX_ID:
             too_long = Reason.too_large, f"the id is over {MAX_ID} characters"
             self.faults |= {row: too_long for row, id in enumerate(ids) if id and len(id) > MAX_ID}

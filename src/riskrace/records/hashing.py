@@ -3,13 +3,27 @@
 import math
 import threading
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from riskrace.arrays import Array, Bytes, Floats, Hashes, Ints, Keys
 from riskrace.compiled import inlined, kernel
 from riskrace.records.batch import Features
-from riskrace.records.packed import BINARY, FLOAT, MAP, NIL, STRING, TRUE, pack, read_float, read_head
+from riskrace.records.packed import (
+    BINARY,
+    FLOAT,
+    FLOAT_BYTES,
+    MAP,
+    NIL,
+    STRING,
+    TRUE,
+    byte_at,
+    pack,
+    read_float,
+    read_head,
+    unpack,
+)
 from riskrace.records.recipe import (
     CATEGORY,
     KEYS_PER_BYTE,
@@ -39,7 +53,14 @@ NON_FINITE, NOTHING, BLANK, SOMETHING, UNATTAINABLE = range(5)
 LARGEST_NUMBER = 1e100  # larger ones are clamped, so that sums of their squares stay finite
 
 _BOOLEANS = b"truefalse"  # ends the kernel's input, so that a boolean is read as the category that CSV would give
-_UNTRACED = np.empty((0, 5), np.int64)
+_UNTRACED = (np.empty((0, 5), np.int32),) * 2
+
+
+class Hashed(NamedTuple):
+    features: Features
+    holds: Bytes  # of every row, kept or not
+    data: bytes  # what the traces point into
+    traces: tuple[Keys, ...]  # of indicators and of numbers
 
 
 class Hasher(threading.local):
@@ -52,42 +73,42 @@ class Hasher(threading.local):
         self._bits = hash_bits
         self._seen = np.zeros((1 << hash_bits) // 64 + 1, np.uint64)  # a bit a bucket, all clear between rows
 
-    def rows(self, texts: Sequence[str | None], features: bytes, demands: Bytes) -> tuple[Features, Bytes]:
-        """The rows that meet their demand, and what every row holds."""
-        return self._run(*_joined(texts, features), demands, _UNTRACED, _UNTRACED)
+    def rows(self, texts: Sequence[str | None], features: bytes, demands: Bytes) -> Hashed:
+        """The rows that meet their demand."""
+        return self._hash(texts, features, demands, traced=False)
 
     def terms(self, text: str | None, features: bytes) -> dict[tuple[bool, int], str]:
-        data, split = _joined([text], features)
-        traces = np.empty((2, KEYS_PER_BYTE * len(data), 5), np.int64)
-        row, _ = self._run(data, split, np.full(1, NOTHING, np.uint8), *traces)
+        """One row's features in words. Of those that share a bucket, the first names it."""
+        row, _, data, traces = self._hash([text], features, np.full(1, NOTHING, np.uint8), traced=True)
         terms: dict[tuple[bool, int], str] = {}
         for is_number, keys, trace in ((False, row.keys, traces[0]), (True, row.number_keys, traces[1])):
-            for key, (kind, first, second, start, stop) in zip(keys.tolist(), trace[: len(keys)].tolist(), strict=True):
-                if (is_number, key) not in terms:
-                    name = data[start:stop].decode() if start >= 0 else str(stop)
-                    terms[is_number, key] = term(kind, name, data, first, second)
+            firsts = np.sort(np.unique(keys, return_index=True)[1])
+            for key, (kind, first, second, start, stop) in zip(
+                keys[firsts].tolist(), trace[firsts].tolist(), strict=True
+            ):
+                name = data[start:stop].decode() if start >= 0 else str(stop)
+                terms[is_number, key] = term(kind, name, data, first, second)
         return terms
 
-    def _run(self, data: bytes, split: int, demands: Bytes, trace: Ints, number_trace: Ints) -> tuple[Features, Bytes]:
-        size, room = len(demands), (len(data) - split) // 9 + 1
-        starts, number_starts, holds = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64), demands.copy()
-        keys, number_keys, numbers = (
-            np.empty(KEYS_PER_BYTE * len(data), np.int32),
-            np.empty(room, np.int32),
-            np.empty(room),
-        )
-        kept, count, number_count = _hash_rows(
-            np.frombuffer(data, np.uint8), split, self._bits, character_classes(), self._seen, holds,
-            starts, keys, number_starts, number_keys, numbers, trace, number_trace,
+    def _hash(
+        self, texts: Sequence[str | None], features: bytes, demands: Bytes, traced: bool, is_folded: bool = False
+    ) -> Hashed:
+        packed = pack([text if text is None or text.isascii() else folded(text) for text in texts])
+        data = b"".join((packed, features, _BOOLEANS))
+        size, room, number_room = len(demands), KEYS_PER_BYTE * len(data), len(features) // FLOAT_BYTES + 1
+        starts, keys, holds = np.empty(size + 1, np.int64), np.empty(room, np.int32), demands.copy()
+        number_starts, number_keys = np.empty(size + 1, np.int64), np.empty(number_room, np.int32)
+        numbers = np.empty(number_room)
+        traces = (np.empty((room, 5), np.int32), np.empty((number_room, 5), np.int32)) if traced else _UNTRACED
+        kept, count, number_count, is_ascii = _hash_rows(
+            np.frombuffer(data, np.uint8), len(packed), self._bits, character_classes(), self._seen, holds,
+            starts, keys, number_starts, number_keys, numbers, *traces,
         )  # fmt: skip
-        rows = Features(
-            starts[: kept + 1],
-            keys[:count],
-            number_starts[: kept + 1],
-            number_keys[:number_count],
-            numbers[:number_count],
-        )
-        return rows, holds
+        if not (is_ascii or is_folded):  # rare, and cheaper to redo than to look for beforehand
+            return self._hash(texts, pack([*map(_folded_row, unpack(features))]), demands, traced, is_folded=True)
+        rows, cells = kept + 1, np.s_[:number_count]
+        hashed = Features(starts[:rows], keys[:count], number_starts[:rows], number_keys[cells], numbers[cells])
+        return Hashed(hashed, holds, data, traces)
 
 
 def hash_ids(ids: Sequence[str | None]) -> Hashes:
@@ -97,9 +118,13 @@ def hash_ids(ids: Sequence[str | None]) -> Hashes:
     return hashes
 
 
-def _joined(texts: Sequence[str | None], features: bytes) -> tuple[bytes, int]:
-    packed = pack([text if text is None or text.isascii() else folded(text) for text in texts])
-    return b"".join((packed, features, _BOOLEANS)), len(packed)
+def _folded_row(features: Any) -> Any:
+    """A row's features, or one of them, with each category folded."""
+    if isinstance(features, dict):
+        return dict(zip(features, map(_folded_row, features.values()), strict=True))
+    if isinstance(features, list):
+        return [*map(_folded_row, features)]
+    return folded(features) if isinstance(features, str) else features
 
 
 @kernel
@@ -127,17 +152,20 @@ def _hash_rows(
     number_starts: Ints,
     number_keys: Keys,
     numbers: Floats,
-    trace: Ints,
-    number_trace: Ints,
-) -> tuple[int, int, int]:
-    """Replace each row's demand in `holds` by what it holds. Count the rows kept, their keys and their numbers."""
+    trace: Keys,
+    number_trace: Keys,
+) -> tuple[int, int, int, bool]:
+    """Replace each row's demand in `holds` by what it holds.
+
+    Return the counts of rows kept, of their keys and of their numbers, and whether all categories were ASCII.
+    """
     shift = np.uint64(64 - bits)
     sink, number_sink = Sink(keys, shift, trace), Sink(number_keys, shift, number_trace)
     room = min(len(data), MAX_TEXT + 2)
     tokens = Tokens(np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.int64))
     _, _, text_at = read_head(data, 0)
     _, _, at = read_head(data, features_at)
-    kept = starts[0] = number_starts[0] = 0
+    category_bits = kept = starts[0] = number_starts[0] = 0
     for row in range(len(holds)):
         count, number_count, finite = starts[kept], number_starts[kept], True
         text_kind, size, start = read_head(data, text_at)
@@ -171,6 +199,8 @@ def _hash_rows(
                 start, stop = trimmed(data, start, at)
                 if kind != STRING:
                     start, stop = (len(data) - 9, len(data) - 5) if kind == TRUE else (len(data) - 5, len(data))
+                for index in range(start, stop):
+                    category_bits |= byte_at(data, index)
                 if start < stop:
                     count = add(sink, count, CATEGORY, paired(name, hash_lowered(data, start, stop)), start, stop)
             _trace_name(trace, before, count, name_start, name_stop)
@@ -188,7 +218,7 @@ def _hash_rows(
                 number_count = _drop_repeats(number_keys, number_starts[kept], number_count, seen, numbers)
             kept += 1
             starts[kept], number_starts[kept] = count, number_count
-    return kept, starts[kept], number_starts[kept]
+    return kept, starts[kept], number_starts[kept], category_bits < 0x80
 
 
 @inlined
@@ -204,7 +234,7 @@ def _hash_position(position: int) -> np.uint64:
 
 
 @inlined
-def _trace_name(trace: Ints, first: int, last: int, start: int, stop: int) -> None:
+def _trace_name(trace: Keys, first: int, last: int, start: int, stop: int) -> None:
     for index in range(first, min(last, len(trace))):
         trace[index, 3], trace[index, 4] = start, stop
 

@@ -82,7 +82,7 @@ class Reader:
             demands[ids != 0] = NOTHING
         if faults:
             demands[list(faults)] = UNATTAINABLE
-        features, holds = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)
+        features, holds, _, _ = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)
 
         places, rejections, rivals = columns.places, columns.rejections, columns.rivals
         kept: Sequence[int] = range(size)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskrace.arrays import Bytes, Ints, Keys
+from riskrace.arrays import Bytes, Keys
 from riskrace.compiled import inlined
 from riskrace.records.tokens import LOWER, Tokens, mixed, paired
 
@@ -20,7 +20,7 @@ class Sink(NamedTuple):
 
     keys: Keys
     shift: np.uint64  # 64 less the bits of a bucket
-    trace: Ints  # empty, or for each key: kind, two figures for `term`, and the span of its name
+    trace: Keys  # empty, or for each key: kind, two figures for `term`, and the span of its name
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Text in any script, cut into hashed tokens: words, and single symbols or unspaced characters."""
 
+import hashlib
 import re
 import unicodedata
 from functools import cache
@@ -14,7 +15,6 @@ from riskrace.records.packed import byte_at
 SPACE, LETTER, SINGLE, MARK, INVISIBLE = 0, 1, 2, 4, 8
 
 LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
-SHAPE = np.frombuffer(LOWER.tobytes().translate(bytes.maketrans(b"123456789", b"0" * 9)), np.uint8)
 
 MAX_TEXT = 1 << 20  # bytes of a text that give features
 
@@ -37,6 +37,29 @@ class Tokens(NamedTuple):
     words: Hashes
     shapes: Hashes  # the same hash, with every digit read as 0
     stops: Ints  # where each token ends, and for token 0 where the text starts
+
+
+class Newest(NamedTuple):
+    """The token being read."""
+
+    number: int
+    kind: int  # of the last character
+    word: np.uint64
+    shape: np.uint64
+
+
+def _ascii_table() -> Hashes:
+    """For each ASCII character: its random code in a word, its code in a shape, and its class."""
+    codes = np.frombuffer(hashlib.shake_128(b"riskrace").digest(8 * 128), "<u8")
+    table = np.zeros((128, 4), np.uint64)
+    for point in range(128):
+        character = chr(point).lower()
+        kind = LETTER if character.isalnum() else SINGLE if "!" <= character <= "~" else SPACE
+        table[point, :3] = codes[ord(character)], codes[ord("0" if character.isdigit() else character)], np.uint64(kind)
+    return table
+
+
+_ASCII = _ascii_table()
 
 
 def folded(text: str) -> str:
@@ -70,7 +93,12 @@ def mixed(state: np.uint64, value: int | np.uint64) -> np.uint64:
 
 @inlined
 def paired(first: np.uint64, second: int | np.uint64) -> np.uint64:
-    return mixed(first >> np.uint64(32) | first << np.uint64(32), second)
+    return mixed(_rotated(first, 32), second)
+
+
+@inlined
+def _rotated(state: np.uint64, bits: int) -> np.uint64:
+    return state << np.uint64(bits) | state >> np.uint64(64 - bits)
 
 
 @inlined
@@ -93,37 +121,46 @@ def trimmed(data: Bytes, start: int, stop: int) -> tuple[int, int]:
 
 @inlined
 def tokenise(data: Bytes, start: int, stop: int, classes: Bytes, tokens: Tokens) -> int:
-    """Fill `tokens` from valid UTF-8, and count them.
+    """Fill `tokens` from valid, folded UTF-8, and count them.
 
     Where a word ends cannot be predicted, so ASCII takes no branch: every byte rewrites the newest token,
     and a space writes to the spare place after it.
     """
-    count, previous, at = 0, SPACE, start
-    word = shape = np.uint64(0)
-    tokens.stops[0], stop = start, min(stop, start + MAX_TEXT)
-    while at < stop:
-        point = byte_at(data, at)
-        at += 1
-        if point < 0x80:
-            kind = byte_at(classes, point)
-            joins = kind & previous & LETTER
-            point, shaped = byte_at(LOWER, point), byte_at(SHAPE, point)
-        else:
-            more = 1 + (point >= 0xE0) + (point >= 0xF0)
-            point &= 0x3F >> more
-            for _ in range(more):
-                point = point << 6 | byte_at(data, at) & 0x3F
-                at += 1
-            kind, shaped = byte_at(classes, min(point, _CLASSIFIED - 1)), point
-            if kind == INVISIBLE or (kind == MARK and previous == SPACE):
-                continue
-            joins = kind & previous & LETTER
-            if kind == MARK:
-                kind, joins = previous, 1
-        word = mixed(word & np.uint64(-joins), point)
-        shape = mixed(shape & np.uint64(-joins), shaped)
-        place = np.uint64(count + 1 - joins)
-        tokens.words[place], tokens.shapes[place], tokens.stops[place] = word, shape, at
-        count += (kind != SPACE) - joins
-        previous = kind
-    return count
+    newest = Newest(0, SPACE, np.uint64(0), np.uint64(0))
+    at, stop = start, min(stop, start + MAX_TEXT)
+    tokens.stops[0] = start
+    while True:
+        while at < stop and byte_at(data, at) < 0x80:
+            byte, at = data[np.uint64(at)], at + 1
+            kind = int(np.int64(_ASCII[byte, 2]))
+            newest = _extend(tokens, newest, kind, kind & newest.kind & LETTER, _ASCII[byte, 0], _ASCII[byte, 1], at)
+        if at >= stop:
+            return newest.number
+        point, at = _code_point(data, at)
+        kind, code = byte_at(classes, min(point, _CLASSIFIED - 1)), paired(mixed(np.uint64(0), point), 0)
+        if kind < MARK:
+            newest = _extend(tokens, newest, kind, kind & newest.kind & LETTER, code, code, at)
+        elif kind == MARK and newest.kind != SPACE:
+            newest = _extend(tokens, newest, newest.kind, 1, code, code, at)
+
+
+@inlined
+def _extend(
+    tokens: Tokens, newest: Newest, kind: int, joins: int, code: np.uint64, shape_code: np.uint64, stop: int
+) -> Newest:
+    word = _rotated(newest.word & np.uint64(-joins), 7) + code
+    shape = _rotated(newest.shape & np.uint64(-joins), 7) + shape_code
+    place = np.uint64(newest.number + 1 - joins)
+    tokens.words[place], tokens.shapes[place], tokens.stops[place] = word, shape, stop
+    return Newest(newest.number + (kind != SPACE) - joins, kind, word, shape)
+
+
+@inlined
+def _code_point(data: Bytes, at: int) -> tuple[int, int]:
+    """The character of several bytes that starts at `at`, and its stop."""
+    point = byte_at(data, at)
+    more = 1 + (point >= 0xE0) + (point >= 0xF0)
+    point &= 0x3F >> more
+    for index in range(at + 1, at + 1 + more):
+        point = point << 6 | byte_at(data, index) & 0x3F
+    return point, at + 1 + more

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from riskrace.arrays import Bytes
+from riskrace.records.tokens import folded
 
 MISSING, UNKNOWN = 100, 101
 
+_LONGEST = 200
 _SPELLINGS = {"true": "1", "false": "0"}
 
 
@@ -21,7 +23,7 @@ class Words(dict[Any, int]):
 
     def __missing__(self, value: Any) -> int:
         code = self._codes.get(_word(value), UNKNOWN)
-        if code != UNKNOWN and len(self) < 1000 and len(str(value)) < 100:
+        if code != UNKNOWN and len(self) < 1000 and len(str(value)) < _LONGEST:
             self[value] = code
         return code
 
@@ -36,7 +38,7 @@ class Words(dict[Any, int]):
 
 
 def _word(value: Any) -> str:
-    word = "" if value is None else str(value).strip().lower()
+    word = "" if value is None else folded(str(value)[:_LONGEST]).strip().replace("−", "-")
     with contextlib.suppress(ValueError):
         return f"{float(word) + 0.0:.17g}"
     return _SPELLINGS.get(word, word)

@@ -21,6 +21,7 @@ _SEPARATORS = b",;\t|"
 _OBJECT = re.compile(rb'\s*\{\s*"')
 _DOCUMENT = re.compile(rb'\s*(\[\s*\{|\{[ \t\r]*\n\s*")')
 _SVMLIGHT = re.compile(rb"\s*[-+\w.]+(\s+qid:\S+)?(\s+\d+:[-+\w.]+)++\s*(#|$)")
+_QUOTED = re.compile(rb'[^\t]*\t"([^"]|"")*+"\s*')
 _NUMBER = re.compile(rb"\s*[-+]?[\d.,]+\s*")
 
 
@@ -57,7 +58,7 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
     if labelled and 2 * len(labelled) >= len(lines) and not _is_bare_table(labelled):
         _require_utf8(text)
         title = text.rfind(b"\n", 0, text.index(b"\t")) + 1
-        return Table(reader, start + title, Dialect(ord("\t"), reach=0), ["label", "text"])
+        return Table(reader, start + title, Dialect(ord("\t"), _REACH * _is_quoted(labelled)), ["label", "text"])
     if any(map(_OBJECT.match, lines)) or _has_suffix(name, ".jsonl", ".ndjson"):
         return JsonLines(reader, start)
     if pairs or _has_suffix(name, ".svm", ".svmlight", ".libsvm"):
@@ -99,7 +100,13 @@ def _header_row(cells: Cells) -> int | None:
 
 
 def _first_cell(line: bytes) -> str:
-    return line.partition(b"\t")[0].decode(errors="replace")
+    return line.partition(b"\t")[0].decode(errors="replace").strip('"')
+
+
+def _is_quoted(lines: list[bytes]) -> bool:
+    """Whether a CSV writer saved these lines. Otherwise their quotes are part of the text."""
+    quoting = [line for line in lines if b'"' in line]
+    return all(map(_QUOTED.fullmatch, quoting)) and any(line.count(b'"') > 2 for line in quoting)
 
 
 def _is_bare_table(lines: list[bytes]) -> bool:

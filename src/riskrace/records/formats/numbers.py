@@ -34,6 +34,8 @@ def _powers_of_ten() -> Floats:
 
 
 _POWERS = _powers_of_ten()
+(_LONG_MINUS,) = short_words("−".encode())
+_NO_BREAK_SPACES = short_words("\u00a0".encode(), "\u202f".encode())
 _NON_FINITE = short_words(b"nan", b"inf", b"infinity")
 
 
@@ -51,16 +53,22 @@ def short_word(data: Bytes, start: int, stop: int) -> int:
 @inlined
 def read_number(data: Bytes, start: int, stop: int, decimal_mark: int) -> tuple[bool, float]:
     """Whether data[start:stop] is a number, and its value. The other mark groups thousands where it can."""
-    negative = start < stop and byte_at(data, start) == _MINUS
-    at = first = start + (negative or (start < stop and byte_at(data, start) == _PLUS))
+    sign = byte_at(data, start) if start < stop else 0
+    negative, first = sign == _MINUS, start + (sign in (_PLUS, _MINUS))
+    if sign >= 0x80 and short_word(data, start, min(start + 3, stop)) == _LONG_MINUS:
+        negative, first = True, start + 3
+    at = first
     digits, exponent, marks, fraction = np.uint64(0), 0, 0, 0
     while at < stop:
         byte = byte_at(data, at)
         if np.uint64(byte - _ZERO) > np.uint64(9):
-            if fraction or (byte != POINT and byte != COMMA):
+            width = 1 if byte in (POINT, COMMA) else _no_break_space(data, at, stop)
+            if fraction or not width:
                 break
-            marks += 1
-            fraction = int(byte == decimal_mark or not _groups_thousands(data, first, at, stop))
+            fraction = int(byte == decimal_mark or not _groups_thousands(data, first, at, at + width, stop))
+            if fraction and width > 1:
+                break
+            at, marks = at + width - 1, marks + width
         elif digits < _FULL:
             digits = digits * np.uint64(10) + np.uint64(byte - _ZERO)
             exponent -= fraction
@@ -87,11 +95,20 @@ def is_digits(data: Bytes, start: int, stop: int) -> bool:
 
 
 @inlined
-def _groups_thousands(data: Bytes, first: int, mark: int, stop: int) -> bool:
-    if mark == first or byte_at(data, first) == _ZERO or (mark > first + 3 and byte_at(data, mark - 4) >= _ZERO):
+def _no_break_space(data: Bytes, at: int, stop: int) -> int:
+    """The bytes that one takes, or 0."""
+    width = 2 + (byte_at(data, at) >= 0xE0)
+    return width * (short_word(data, at, min(at + width, stop)) in _NO_BREAK_SPACES)
+
+
+@inlined
+def _groups_thousands(data: Bytes, first: int, mark: int, after: int, stop: int) -> bool:
+    """Whether a mark has up to three digits before it and just three after."""
+    if mark == first or byte_at(data, first) == _ZERO or (mark > first + 3 and is_digits(data, mark - 4, mark)):
         return False
-    after = mark + 4
-    return after <= stop and is_digits(data, mark + 1, after) and (after == stop or byte_at(data, after) < _ZERO)
+    return (
+        after + 3 <= stop and is_digits(data, after, after + 3) and not is_digits(data, after + 3, min(after + 4, stop))
+    )
 
 
 @inlined

@@ -23,6 +23,7 @@ MAX_COLUMN_NAME = 200
 _UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.\d+", re.IGNORECASE)  # row numbers, as pandas and R save them
 _RIVAL = re.compile(rf"rivals\.(.{{1,{MAX_RIVAL_NAME}}})\.(score|spam)", re.IGNORECASE)
 _VERDICTS = {"spam": True, "ham": False, "true": True, "false": False, "1": True, "0": False, "-1": False}
+_TYPOGRAPHY = str.maketrans("−", "-", "\u00a0\u202f")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _DECIMAL = re.compile(r"[-+]?(?:\d*|\d{1,3}(?:([.,])\d{3})+)(?!\1)([.,])\d+(?:[eE][-+]?\d+)?")
 _decode_rivals = msgspec.json.Decoder(Rivals).decode
@@ -65,7 +66,7 @@ class Table(Format):
         rows = (sample.row(row) for row in np.flatnonzero(sample.widths >= self._width).tolist())
         marks: Counter[str] = Counter()
         unsure = {}
-        for cell in (row[column] for row in rows for column in numeric):
+        for cell in (row[column].translate(_TYPOGRAPHY) for row in rows for column in numeric):
             if grouped := _GROUPED.fullmatch(cell):
                 unsure[grouped[1]] = cell
             elif decimal := _DECIMAL.fullmatch(cell):
