@@ -16,7 +16,7 @@ from riskrace.records.record import Parsed, Record, Rival, Rivals
 from riskrace.records.tokens import folded
 
 MAX_ID = 1000  # characters
-MAX_RIVALS = 64  # names in one batch
+MAX_RIVALS = 32  # names in one batch
 
 Faults = dict[int, tuple[Reason, str]]  # by row
 
@@ -124,9 +124,11 @@ def rival_columns(rivals: list[Rivals]) -> dict[str, Floats]:
     signs = {True: 1.0, False: -1.0, None: math.nan}
     for name in islice(dict.fromkeys(chain.from_iterable(filter(None, rivals))), MAX_RIVALS):
         said = [(each and each.get(name)) or silent for each in rivals]
-        column = columns[name] = np.empty((len(said), 2))
+        column = np.empty((len(said), 2))
         column[:, 0] = np.fromiter([signs[each.spam] for each in said], float, len(said))
         column[:, 1] = np.fromiter([each.score for each in said], float, len(said))
+        if not np.isnan(column).all():
+            columns[name] = column
     return columns
 
 
@@ -147,8 +149,10 @@ def _raw_mail(mail: Any, encoded: str | None) -> bytes | None:
             return binascii.a2b_base64(encoded.replace("\n", "").replace("\r", ""), strict_mode=True)
         except ValueError:
             raise RefusedError(Reason.malformed, "mail_base64 is not Base64") from None
-    if mail is None or isinstance(mail, bytes):
-        return mail
+    if mail is None or mail == "":
+        return None
+    if isinstance(mail, bytes | bytearray | memoryview):
+        return bytes(mail)
     if isinstance(mail, str):
         return mail.encode()
     raise RefusedError(Reason.malformed, "mail is not a string")

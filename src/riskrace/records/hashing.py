@@ -83,9 +83,7 @@ class Hasher(threading.local):
         terms: dict[tuple[bool, int], str] = {}
         for is_number, keys, trace in ((False, row.keys, traces[0]), (True, row.number_keys, traces[1])):
             firsts = np.sort(np.unique(keys, return_index=True)[1])
-            for key, (kind, first, second, start, stop) in zip(
-                keys[firsts].tolist(), trace[firsts].tolist(), strict=True
-            ):
+            for key, kind, first, second, start, stop in np.column_stack((keys[firsts], trace[firsts])).tolist():
                 name = data[start:stop].decode() if start >= 0 else str(stop)
                 terms[is_number, key] = term(kind, name, data, first, second)
         return terms

@@ -88,7 +88,7 @@ def term(kind: int, name: str, data: bytes, first: int, second: int) -> str:
     if kind == MAGNITUDE:
         low, high = 2.0**first, 2.0 ** (first + 1)
         return f"{-high:g}<{name}<={-low:g}" if second else f"{low:g}<={name}<{high:g}"
-    text = data[first:second].lower().decode(errors="replace")
+    text = data[first:second].lower().decode(errors="backslashreplace")  # a gram may split a character
     if kind == GRAM:
         return f"chars:{text.translate(_CONTROLS)}"
     text = " ".join(text.translate(_CONTROLS).split())
@@ -99,5 +99,5 @@ def term(kind: int, name: str, data: bytes, first: int, second: int) -> str:
     return f"{name}:{text}" if name else text
 
 
-_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
+_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], " ")
 _DIGIT = re.compile("[1-9]")

@@ -47,7 +47,7 @@ NOT_FINITE = Reason.non_finite, "a number is NaN or infinite"
 
 _decode = msgspec.json.Decoder(Record).decode
 _encode = msgspec.msgpack.Encoder().encode
-PARSE_ERRORS = (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError)
+PARSE_ERRORS = (RefusedError, msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError)
 _BYTE = re.compile(r"invalid character \(byte (\d+)\)")
 _OBJECT_LINE = re.compile(rb"^[ \t]*+\{.*\}[ \t\r]*$", re.MULTILINE)
 _NON_FINITE = re.compile(rb"[\[:,]\s*[-+]?(NaN|Infinity)\b")
@@ -135,7 +135,7 @@ def _parse_each(
             place, record = len(records) + len(dropped), None
             try:
                 record = excuse(place, error)
-            except (RefusedError, *PARSE_ERRORS) as cause:
+            except PARSE_ERRORS as cause:
                 rejections.append(Rejection(place, *refusal(cause)))
             if record is None:
                 dropped.append(place)

@@ -13,11 +13,12 @@ from riskrace.records.formats.svmlight import Svmlight
 from riskrace.records.formats.table import Table
 from riskrace.records.reader import Reader
 
-HEAD_BYTES = 64_000  # no more is looked at, so the format does not depend on how much was read
+HEAD_BYTES = 64_000  # only a long first line makes `detect` look further, so reading more changes no format
 
 _LINES = 100  # how many lines, not counting empty ones, are searched for a header or a first record
 _REACH = 1 << 20  # how far a quoted cell may run past its first line, unless it may hold a mail
 _SEPARATORS = b",;\t|"
+_JSON_SUFFIXES = ".jsonl", ".ndjson"
 _OBJECT = re.compile(rb'\s*\{\s*"')
 _DOCUMENT = re.compile(rb'\s*(\[\s*\{|\{[ \t\r]*\n\s*")')
 _SVMLIGHT = re.compile(rb"\s*[-+\w.]+(\s+qid:\S+)?(\s+\d+:[-+\w.]+)++\s*(#|$)")
@@ -37,7 +38,8 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or b"\0" in head[:4]:
         raise InputError("this is UTF-16 text or binary data. Save it as UTF-8 text.")
     start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
-    text = head[start:HEAD_BYTES]
+    first_line = len(head.partition(b"\n")[0])
+    text = head[start : max(HEAD_BYTES, 2 * first_line)]
     if len(head) >= HEAD_BYTES:
         text = text[: text.rfind(b"\n") + 1] or text
     if b"\r" in text.strip() and b"\n" not in text:
@@ -52,6 +54,8 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
     pairs = sum(bool(_SVMLIGHT.match(line)) for line in lines)
     if pairs and 2 * pairs > len(labelled) and not _has_suffix(name, ".csv", ".tsv") and 2 * pairs >= len(lines):
         return Svmlight(reader, start)
+    if first_line == len(head) >= HEAD_BYTES and not labelled and not _has_suffix(name, *_JSON_SUFFIXES):
+        raise InputError(f"its first line is over {len(head) // 1000} kB, which is too long for a header.")
     if not (labelled and labelled[0] == lines[0]) and (table := _table(text, start, reader)):
         _require_utf8(text)
         return table
@@ -59,7 +63,7 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
         _require_utf8(text)
         title = text.rfind(b"\n", 0, text.index(b"\t")) + 1
         return Table(reader, start + title, Dialect(ord("\t"), _REACH * _is_quoted(labelled)), ["label", "text"])
-    if any(map(_OBJECT.match, lines)) or _has_suffix(name, ".jsonl", ".ndjson"):
+    if any(map(_OBJECT.match, lines)) or _has_suffix(name, *_JSON_SUFFIXES):
         return JsonLines(reader, start)
     if pairs or _has_suffix(name, ".svm", ".svmlight", ".libsvm"):
         return Svmlight(reader, start)
@@ -81,8 +85,6 @@ def _table(text: bytes, start: int, reader: Reader) -> Table | None:
     if not headers:
         return None
     _, _, separator, row, cells = min(headers)
-    if cells.stops[row] > len(text) == HEAD_BYTES - start:
-        raise InputError(f"its header is over {HEAD_BYTES // 1000} kB. Use svmlight for so many features.")
     names, sample = cells.row(row)[: cells.filled[row]], cells.take(slice(row + 1, None))
     if len(sample.filled) > 1 and (sample.filled == cells.widths[row] + 1).all() and names[-1].lower() != "text":
         names.insert(0, "")  # R leaves row names out of the header

@@ -106,9 +106,8 @@ def _groups_thousands(data: Bytes, first: int, mark: int, after: int, stop: int)
     """Whether a mark has up to three digits before it and just three after."""
     if mark == first or byte_at(data, first) == _ZERO or (mark > first + 3 and is_digits(data, mark - 4, mark)):
         return False
-    return (
-        after + 3 <= stop and is_digits(data, after, after + 3) and not is_digits(data, after + 3, min(after + 4, stop))
-    )
+    end = after + 3
+    return end <= stop and is_digits(data, after, end) and not is_digits(data, end, min(end + 1, stop))
 
 
 @inlined

@@ -1,0 +1,106 @@
+import re
+import unicodedata
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from riskrace.records.decoded import Purpose
+from riskrace.records.reader import Reader
+from riskrace.records.tokens import MAX_TEXT
+from tests.records.support import READER, rows_of
+
+WIDE = Reader(hash_bits=28)  # so that no two terms of a test share a bucket
+
+
+def row(**record):
+    return rows_of(READER.records([record], Purpose.score))[0]
+
+
+def terms(**record):
+    return set(WIDE.terms(record).values())
+
+
+def words(text):
+    return {term for term in terms(text=text) if not term.startswith(("chars:", "length:", "shape:"))}
+
+
+@given(st.text("abAB019 .!\n", min_size=1, max_size=300).filter(str.strip))
+def test_ascii_text_has_as_many_features_as_the_recipe_written_naively(text):
+    lowered = text.lower().strip()
+    tokens = re.findall(r"[a-z0-9]+|\S", lowered)
+    shapes = {re.sub(r"\d", "0", token) for token in tokens if re.search("[1-9]", token)}
+    grams = {lowered[at : at + 4] for at in range(min(len(lowered), 160) - 3)}
+    expected = len(set(tokens)) + len(set(pairwise(tokens))) + len(shapes) + len(grams) + 1
+    assert len(WIDE.records([{"text": text}], Purpose.score).batch.features.keys) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Win NOW!", {"win", "now", "!", "win now", "now!"}),
+        ("Привет МИР", {"привет", "мир", "привет мир"}),
+        ("免费领", {"免", "费", "领", "免费", "费领"}),
+        ("ที่นี่", {"ที่", "นี่", "ที่นี่"}),
+        ("हिन्दी भाषा", {"हिन्दी", "भाषा", "हिन्दी भाषा"}),
+        ("go🎉🎉", {"go", "🎉", "go🎉", "🎉🎉"}),
+    ],
+)
+def test_text_in_any_script_gives_words_and_bigrams(text, expected):
+    assert words(text) == expected
+
+
+def test_case_width_composition_and_padding_change_nothing():
+    assert row(text=" ＣＡＦＥ\u0301 ﬁn\n") == row(text="café fin")
+    assert row(features={"Town": " ZU\u0308RICH"}) == row(features={"town": "zürich"})
+    long = "déjà vu " * 500
+    assert row(text=unicodedata.normalize("NFD", long)) == row(text=long)
+
+
+def test_an_invisible_character_does_not_hide_a_word():
+    (plain,) = (key for key, term in WIDE.terms({"text": "pills"}).items() if term == "pills")
+    assert plain in WIDE.terms({"text": "pi\u200bl\u00adls"})
+
+
+def test_numbers_of_one_shape_share_a_feature():
+    shared = WIDE.terms({"text": "08001"}).items() & WIDE.terms({"text": "73529"}).items()
+    assert {term for _, term in shared} == {"shape:00000", "length:4-7"}
+
+
+def test_only_the_start_of_a_huge_text_gives_features():
+    assert "late" not in words("é" * MAX_TEXT + " late") | words("a " * MAX_TEXT + "late")
+
+
+def test_features_give_numbers_magnitudes_and_categories():
+    features = {"price": -3, "zero": 0, "none": None, "blank": "", "town": "Oslo", "new": True, "old": False}
+    assert terms(features=features) == {"price", "-4<price<=-2", "zero", "town=oslo", "new=true", "old=false"}
+
+
+def test_the_order_of_keys_changes_nothing():
+    assert row(features={"a": 1, "b": "x", "c": 3}) == row(features={"c": 3, "a": 1, "b": "x"})
+
+
+def test_an_array_position_is_the_name_that_spells_it():
+    assert row(features=[None] * 120 + [2.5]) == row(features={"120": 2.5})
+
+
+def test_huge_numbers_are_clamped():
+    assert row(features=[1e308, -1e200])[4] == [1e100, -1e100]
+
+
+@given(st.text(), st.dictionaries(st.text(max_size=4), st.floats(-1e9, 1e9) | st.text(max_size=4) | st.booleans()))
+def test_terms_name_exactly_the_hashed_features(text, features):
+    record = {"text": text, "features": features}
+    hashed = READER.records([record], Purpose.score).batch.features
+    keys = {(False, key) for key in hashed.keys.tolist()} | {(True, key) for key in hashed.number_keys.tolist()}
+    assert READER.terms(record).keys() == keys
+
+
+def test_similar_words_spread_over_buckets_as_random_ones_would():
+    count, buckets = 100_000, 1 << 20
+    names = READER.records([{"features": {f"w{n}": 0 for n in range(count)}}], Purpose.score).batch.features.number_keys
+    text = READER.records([{"text": " ".join(f"w{n}" for n in range(count))}], Purpose.score).batch.features.keys
+    for used, thrown in ((len(names), count), (len(text), 2 * count)):
+        assert used > 0.99 * buckets * -np.expm1(-thrown / buckets)
