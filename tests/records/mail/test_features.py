@@ -6,7 +6,7 @@ import random
 import pytest
 
 from riskrace.records.mail import read_mail
-from riskrace.records.mail.features import MAX_TEXT
+from riskrace.records.mail.features import OPENING
 from tests.mails import date, mail, multipart, reported
 from tests.support import corpus
 
@@ -56,7 +56,7 @@ def test_subject_and_decoded_parts_are_the_running_text():
         'Content-Type: application/zip; name="Invoice.PDF.ZIP"\n\nPK',
         Subject="=?iso-8859-1?q?Gr=FC=DFe?=",
     )
-    assert text(raw).split() == ["Grüße", "café", "привет"]
+    assert "\nGrüße\ncafé\nпривет\n" in text(raw)
     assert text(raw, "url") == "shop.example"
     assert {"attachment=application/zip", "extension=zip"} <= set(read_mail(raw).categories)
 
@@ -152,7 +152,7 @@ def test_huge_mail_gives_bounded_features():
     for raw in (nested(10_000), mail(body="word " * 5_000_000), multipart(*["Content-Type: a/b\n\nx"] * 50_000)):
         found = read_mail(raw)
         assert len(found.categories) < 100
-        assert sum(len(value) for _, value in found.fields) < 2 * MAX_TEXT
+        assert sum(len(value) for _, value in found.fields) < 2 * OPENING
 
 
 def test_damaged_mail_never_raises():

@@ -10,14 +10,14 @@ from riskrace.records.mail.message import Message, split_message, unwrapped
 from riskrace.records.mail.parts import Parts, parts_of
 from riskrace.records.mail.verdicts import untagged_addresses, untagged_subject
 
-MAX_TEXT = 2000
+OPENING, ENDING = 3000, 600  # characters of a long text that are read
 MAX_HEADER_TEXT = 300
 MAX_LINKS = 50
 MAX_ATTACHMENTS = 20
 
 # Only headers that the sender's software writes. Servers and filters add the rest on the way.
-_ADDRESSES = {b"from": "from", b"reply-to": "from", b"sender": "list", b"to": "to", b"cc": "to"}
-_DESCRIPTIONS = {b"x-mailer": "mailer", b"user-agent": "mailer", b"list-id": "list", b"organization": "from"}
+_ADDRESSES = (b"from", b"reply-to", b"sender", b"to", b"cc")
+_DESCRIPTIONS = (b"x-mailer", b"user-agent", b"list-id", b"organization")
 _STRUCTURE = (
     b"date message-id in-reply-to references thread-index mime-version content-type content-transfer-encoding"
     b" content-disposition content-language list-unsubscribe list-post errors-to x-mimeole"
@@ -58,25 +58,30 @@ def read_mail(raw: bytes) -> Mail:
 
 def _fields(message: Message, parts: Parts, message_id: str) -> list[tuple[str, str]]:
     subject = untagged_subject(message.header(b"subject"))[:MAX_HEADER_TEXT]
-    text = "\n".join([*map(_visible_text, parts.html), *parts.plain]).strip()[:MAX_TEXT]
-    fields = [
-        ("", f"{subject}\n{text}".strip()),
+    present = message.headers.keys()
+    said = {name: untagged_addresses(message.header(name))[:MAX_HEADER_TEXT] for name in _ADDRESSES if name in present}
+    said |= {name: message.header(name)[:MAX_HEADER_TEXT] for name in _DESCRIPTIONS if name in present}
+    sender, recipient = said.get(b"from", ""), said.get(b"to", "")
+    # The opening of a text also gives character n-grams, which suit addresses and subjects.
+    lines = [sender[:60], recipient[:40], subject, _body_text(parts), *said.values()]
+    hosts = _HOST.findall(" ".join(parts.html + parts.plain))[:MAX_LINKS]
+    return [
+        ("", "\n".join(lines).strip()),
         ("subject", subject),
-        ("url", " ".join(_HOST.findall(" ".join(parts.html + parts.plain))[:MAX_LINKS])),
+        ("from", sender),
+        ("to", recipient),
+        ("url", " ".join(hosts)),
         ("origin", message_id.partition("@")[2]),
     ]
-    for name, space in _ADDRESSES.items():
-        if name in message.headers:
-            fields.append((space, untagged_addresses(message.header(name))[:MAX_HEADER_TEXT]))
-    for name, space in _DESCRIPTIONS.items():
-        if name in message.headers:
-            fields.append((space, message.header(name)[:MAX_HEADER_TEXT]))
-    return [field for field in fields if field[1]]
 
 
-def _visible_text(page: str) -> str:
-    text = _MARKUP.sub(" ", page).replace("&nbsp;", " ")
-    return html.unescape(" ".join(text.split())[: 2 * MAX_TEXT])  # so cut, no entity has more digits than int() takes
+def _body_text(parts: Parts) -> str:
+    """Its start and its end, where signatures and the footers of lists and advertisers are."""
+    pages = [" ".join(_MARKUP.sub(" ", page).replace("&nbsp;", " ").split()) for page in parts.html]
+    text = "\n".join(pages + parts.plain).strip()
+    if len(text) > OPENING + ENDING:
+        text = f"{text[:OPENING]}\n{text[-ENDING:]}"
+    return html.unescape(text) if pages else text  # once cut, no entity has more digits than int() takes
 
 
 def _categories(message: Message, parts: Parts) -> list[str]:
