@@ -50,6 +50,15 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("--delay", metavar="N", type=_count, help="scan each example, and label it N examples later")
     replay.add_argument("--verbose", "-v", action="store_true", help="log the race's events")
 
+    distill = command("distill", "distill:distill", "make a model of a few terms, with a bound on its error")
+    add_inputs(distill)
+    distill.add_argument("--max-terms", metavar="N", type=_count, required=True, help="the most terms that it may use")
+    distill.add_argument("--out", metavar="FILE", required=True, help="the model file to write")
+    distill.add_argument(
+        "--config", metavar="FILE", help="the daemon's settings, for hash_bits, labels, delta and seed"
+    )
+    distill.add_argument("--json", action="store_true", help="print the terms and bounds as JSON")
+
     _add_client(command("status", "client:status", "show a running daemon's bounds"))
     best = _add_client(command("best", "client:best", "show a running daemon's best hypothesis"))
     best.add_argument("--save", metavar="FILE", help="download it as a model file")

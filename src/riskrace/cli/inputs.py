@@ -33,6 +33,12 @@ def check_inputs(arguments: Namespace) -> None:
             raise InputError(f"Cannot read {name}: there is no such file.")
 
 
+def check_output(arguments: Namespace, flag: str, name: str) -> None:
+    inputs = (*arguments.files, *arguments.ham, *arguments.spam)
+    if Path(name).exists() and any(Path(name).samefile(each) for each in inputs if each != "-"):
+        raise InputError(f"{flag} would overwrite the input {name}. Choose another file.")
+
+
 def open_inputs(
     arguments: Namespace, reader: Reader, saved_position: Callable[[str], Position | None] | None = None
 ) -> Iterator[tuple[str, Input]]:

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from riskrace.arrays import Floats
-from riskrace.cli.inputs import check_inputs, open_inputs, progress
+from riskrace.cli.inputs import check_inputs, check_output, open_inputs, progress
 from riskrace.cli.logs import start_logging
 from riskrace.daemon.refusals import Refusals
 from riskrace.daemon.replay import Replay
@@ -72,8 +72,7 @@ def _scores_writer(arguments: Namespace, stack: ExitStack) -> Callable[[Floats],
     name = arguments.scores
     if name is None:
         return lambda _: None
-    if Path(name).exists() and any(Path(name).samefile(each) for each in arguments.files if each != "-"):
-        raise InputError(f"--scores would overwrite the input {name}. Choose another file.")
+    check_output(arguments, "--scores", name)
     with explained(f"write {name}"):
         file = sys.stdout.buffer if name == "-" else stack.enter_context(Path(name).open("wb"))  # noqa: SIM115
     encoder = msgspec.json.Encoder()

@@ -1,4 +1,4 @@
-"""The status document, for people."""
+"""The status document and other results, for people."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -15,6 +15,7 @@ Json = dict[str, Any]
 _RATES = {"error": "error", "false_positive": "false positives", "false_negative": "false negatives"}
 _VERDICTS = {"leader_better": "the leader is better", "rival_better": "the rival is better", "undecided": "undecided"}
 _SHOWN_LEARNERS = 5
+_LONGEST_TERM = 60
 
 
 def show_status(status: Json) -> None:
@@ -61,6 +62,34 @@ def show_best(answer: Json) -> None:
     else:
         console.print("No hypothesis has been judged yet.")
     console.print(_rates_table(rows, "recently"))
+
+
+def show_distilled(report: Json) -> None:
+    console, terms, error = _console(), _table("weight", "term"), report["error"]
+    for each in report["terms"]:
+        term = f'"{printable(each["term"][:_LONGEST_TERM])}"' + "..." * (len(each["term"]) > _LONGEST_TERM)
+        terms.add_row(f"{each['weight']:+7.2f}", term + ", a number" * each["number"])
+    terms.add_row(f"{report['intercept']:+7.2f}", "the intercept")
+    risks = _table("held out", "mistakes", "risk at most")
+    for loss, name in (_RATES | {"novel_error": "error, leaving out copies of fitted examples"}).items():
+        if (risk := report[loss]) != error or loss != "novel_error":
+            risks.add_row(name, f"{risk['mistakes']:,} in {risk['count']:,}", f"{_percent(risk['upper'], math.ceil)}%")
+    console.print(terms)
+    console.print(f"Wrote {len(report['terms']):,} terms to {printable(report['file'])}", style="bold")
+    console.print(
+        f"Fitted on {report['fitted']:,} examples, with {error['count']:,} held out at random, "
+        f"{report['rejected']:,} rejected and {report['repeats']:,} repeats."
+    )
+    console.print(risks)
+    console.print(
+        f"Each bound holds with {report['confidence'] * 100:.6g}% confidence, allowing for the choice among "
+        f"{len(report['sizes'])} sizes,\nif the audits are independent draws from the mail that the model will meet.\n"
+        "It says nothing of drift: use `riskrace enter` to have later examples judge the model."
+    )
+    if report["vacuous"]:
+        console.print(
+            "The bound on error is vacuous: always guessing the commoner label would meet it.", style="yellow"
+        )
 
 
 def _rates_table(rows: Iterable[tuple[str, Json]], title: str = "") -> Table:

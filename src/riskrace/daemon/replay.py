@@ -10,11 +10,10 @@ from riskrace.arrays import Floats
 from riskrace.daemon.stream import Stream
 from riskrace.engine.engine import Engine, Learned
 from riskrace.engine.events import Scanned
-from riskrace.errors import InputError
 from riskrace.records.batch import Batch
 from riskrace.records.decoded import Reason, Reference
 from riskrace.records.reader import hash_id
-from riskrace.sources.delivery import Delivery, Refused
+from riskrace.sources.delivery import Delivery, Refused, nothing_usable
 
 
 class Replay:
@@ -42,8 +41,7 @@ class Replay:
                     stream.checkpoint_if_due()
             yield
         if reasons and first:
-            counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
-            raise InputError(f"{name} has no usable record ({counts}). The first, {first.where}: {first.detail}.")
+            raise nothing_usable(name, reasons, first)
 
     def finish(self) -> None:
         if self._late:

@@ -45,7 +45,11 @@ class Settings(Policy, frozen=True, kw_only=True):
             raise ValueError("a replica does not train, so follow cannot go with file or kafka")
 
     def reader(self) -> Reader:
-        return Reader(self.hash_bits, {word: meaning == "spam" for word, meaning in self.labels.items()})
+        return Reader(self.hash_bits, self.spam_labels)
+
+    @property
+    def spam_labels(self) -> dict[str, bool]:
+        return {word: meaning == "spam" for word, meaning in self.labels.items()}
 
     @property
     def address(self) -> tuple[str, int]:

@@ -107,6 +107,13 @@ class Batch:
     def take(self, rows: Ints) -> Self:
         return self._select(self.features.take(rows), rows)
 
+    @classmethod
+    def join(cls, parts: Sequence["Batch"]) -> Self:
+        """The rows of all the parts, without their rivals."""
+        columns = zip(*((part.labels, part.origins, part.ids, part.digests) for part in parts), strict=True)
+        labels, origins, ids, digests = map(np.concatenate, columns)
+        return cls(Features.join([part.features for part in parts]), labels, origins, ids, digests)
+
     def _select(self, features: Features, rows: Any) -> Self:
         rivals = {name: said[rows] for name, said in self.rivals.items()}
         return type(self)(features, self.labels[rows], self.origins[rows], self.ids[rows], self.digests[rows], rivals)

@@ -1,7 +1,9 @@
 """What a source hands to a stream."""
 
+from collections import Counter
 from typing import Any, NamedTuple, Protocol
 
+from riskrace.errors import InputError
 from riskrace.records.batch import Batch
 from riskrace.records.decoded import Reason
 
@@ -16,6 +18,11 @@ class Refused(NamedTuple):
     reason: Reason
     detail: str
     raw: bytes = b""  # the record as it came, cut to MAX_RAW_BYTES
+
+
+def nothing_usable(name: str, reasons: Counter[Reason], first: Refused) -> InputError:
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+    return InputError(f"{name} has no usable record ({counts}). The first, {first.where}: {first.detail}.")
 
 
 class Delivery(NamedTuple):
