@@ -7,10 +7,11 @@ from msgspec import Meta, Struct
 
 from riskrace.arrays import State
 from riskrace.errors import StateError
-from riskrace.learners.recipes import DEFAULT_FIELD, Recipe
+from riskrace.learners.recipes import DEFAULT_FIELD, KERNEL_FIELD, Recipe
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 _DAY = 86_400.0
+_MOST_LEARNERS = 256
 
 
 class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -18,8 +19,8 @@ class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     hash_bits: Annotated[int, Meta(ge=8, le=24)] = 20
     labels: dict[str, Literal["spam", "ham"]] = {}  # further label words; more may be added later
-    learners: Annotated[tuple[Recipe, ...], Meta(min_length=1, max_length=256)] | None = None  # None: the default
-    kernel: bool = False
+    kernel: bool = False  # adds KERNEL_FIELD to the learners
+    learners: Annotated[tuple[Recipe, ...], Meta(min_length=1)] | None = None  # None: the default
     delta: Annotated[float, Meta(ge=1e-12, le=0.5)] = 0.05
     window: Annotated[int, Meta(ge=10, le=10**9)] = 5_000
     auc_window: Annotated[int, Meta(ge=4, le=10**6)] = 10_000
@@ -37,12 +38,14 @@ class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.fp_cost != 1 and (self.fp_budget or self.loss != "error"):
             raise ValueError('fp_cost weighs a race on "error", and cannot go with fp_budget or loss = "ranking"')
         names = [recipe.name for recipe in self.field]
+        if len(names) > _MOST_LEARNERS:
+            raise ValueError(f"the field has {len(names)} learners, and may have {_MOST_LEARNERS}")
         if len(set(names)) < len(names):
             raise ValueError(f"two learners are named {max(names, key=names.count)}")
 
     @property
     def field(self) -> tuple[Recipe, ...]:
-        return self.learners or DEFAULT_FIELD
+        return (self.learners or DEFAULT_FIELD) + (KERNEL_FIELD if self.kernel else ())
 
     @property
     def costs(self) -> tuple[float, float]:
@@ -56,9 +59,9 @@ class Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def resumed(self, saved: State, name: str) -> tuple[Recipe, ...]:
         """The field of a checkpoint, once it is known to go with these settings."""
-        old = msgspec.convert(saved, Spec)
+        old = msgspec.convert(saved | {"kernel": False}, Spec)  # its field already lists those that `kernel` added
         for setting in Spec.__struct_fields__:
-            was, now = getattr(old, setting), getattr(self, setting)
+            was, now = saved[setting] if setting == "kernel" else getattr(old, setting), getattr(self, setting)
             if setting == "learners":
                 same = now is None or was == self.field
             else:

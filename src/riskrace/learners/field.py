@@ -9,7 +9,7 @@ from riskrace.arrays import Floats, Labels, State, checked
 from riskrace.lanes import WIDTH
 from riskrace.learners.hypothesis import Hypothesis, Scorer
 from riskrace.learners.linear import LinearBlock
-from riskrace.learners.recipes import Recipe
+from riskrace.learners.recipes import Kernel, Recipe
 from riskrace.learners.vocabulary import Vocabulary
 from riskrace.records.batch import Features
 
@@ -39,7 +39,7 @@ class Field:
 
     def __init__(self, recipes: Sequence[Recipe], hash_bits: int) -> None:
         self.vocabulary = Vocabulary.empty(hash_bits)
-        self.blocks: list[Block] = [LinearBlock(recipes[at : at + WIDTH]) for at in range(0, len(recipes), WIDTH)]
+        self.blocks = _blocks(recipes)
         self.names = {
             number * WIDTH + lane: name
             for number, block in enumerate(self.blocks)
@@ -94,3 +94,13 @@ class Field:
         for block, block_scores in zip(self.blocks, scores, strict=True):
             block.score_and_train(rows, labels, block_scores)
         return scores
+
+
+def _blocks(recipes: Sequence[Recipe]) -> list[Block]:
+    linear = [recipe for recipe in recipes if not isinstance(recipe, Kernel)]
+    blocks: list[Block] = [LinearBlock(linear[at : at + WIDTH]) for at in range(0, len(linear), WIDTH)]
+    if kernels := [recipe for recipe in recipes if isinstance(recipe, Kernel)]:
+        from riskrace.learners.kernel import KernelBlock  # a field without them never loads their code
+
+        blocks += [KernelBlock(kernels[at : at + WIDTH]) for at in range(0, len(kernels), WIDTH)]
+    return blocks

@@ -35,7 +35,14 @@ class Scorer(Protocol):
         """Raises ValueError unless every array is safe for the kernels."""
 
 
-_SCORERS: dict[str, type[Scorer]] = {LinearScorer.kind: LinearScorer}
+def _scorer_of(kind: str) -> type[Scorer]:
+    if kind == LinearScorer.kind:
+        return LinearScorer
+    from riskrace.learners.kernel import KernelScorer  # a stream without them never loads their code
+
+    if kind != KernelScorer.kind:
+        raise ValueError("its kind of model is unknown")
+    return KernelScorer
 
 
 class Term(NamedTuple):
@@ -88,7 +95,7 @@ class Hypothesis:
             raise ValueError(f"the learner's name must be 1 to {_LONGEST_NAME} printable characters")
         vocabulary = Vocabulary.restore(state["vocabulary"], within)
         threshold = float(checked(np.array(float(state["threshold"])), np.float64, (), (-1e100, 1e100)))
-        return cls(learner, vocabulary, _SCORERS[state["kind"]].restore(state["scorer"], vocabulary), threshold)
+        return cls(learner, vocabulary, _scorer_of(state["kind"]).restore(state["scorer"], vocabulary), threshold)
 
     @cached_property
     def _reader(self) -> Reader:

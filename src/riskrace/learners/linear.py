@@ -122,8 +122,7 @@ def _settings(recipe: Pegasos | Adaptive) -> Floats:
     if isinstance(recipe, Adaptive):
         most_squares = min((recipe.step / recipe.least_step) ** 2, 1e30) if recipe.least_step > 1e-9 else 1e30
         return _column(most_step=recipe.step, adaptive=1, damping=recipe.damping, most_squares=most_squares, **shared)
-    delay = 1 / (recipe.regularization * recipe.first_step) - 1 if recipe.first_step else 0.0
-    return _column(regularization=recipe.regularization, delay=delay, least_step=recipe.least_step, **shared)
+    return _column(regularization=recipe.regularization, delay=recipe.delay, least_step=recipe.least_step, **shared)
 
 
 def _column(**values: float) -> Floats:

@@ -57,6 +57,11 @@ def pair_weight(loss: Lanes, other_loss: Lanes, variance_weight: Lanes) -> Lanes
 
 
 @inlined
+def pegasos_step(pairs: Lanes, regularization: Lanes, delay: Lanes, least_step: Lanes) -> Lanes:
+    return maximum(1.0 / (regularization * (pairs + delay)), least_step)
+
+
+@inlined
 def _score(state: LinearState, rows: Features, example: int) -> Lanes:
     total = indicator_score(state.weights, rows.starts, rows.keys, example)
     for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
@@ -143,8 +148,8 @@ def _project(state: LinearState) -> None:
 def _train(state: LinearState, rows: Features, labels: Labels, scores: Floats, first: int) -> None:
     settings, levels = state.settings, state.levels
     pairs, regularization = load(levels, PAIRS) + 1.0, load(settings, REGULARIZATION)
-    step = 1.0 / (regularization * (pairs + load(settings, DELAY)))
-    step = minimum(maximum(step, load(settings, LEAST_STEP)), load(settings, MOST_STEP))
+    step = pegasos_step(pairs, regularization, load(settings, DELAY), load(settings, LEAST_STEP))
+    step = minimum(step, load(settings, MOST_STEP))
     store(levels, PAIRS, pairs)
     # The first shrink can be by 0, and has nothing to shrink.
     store(levels, SCALE, load(levels, SCALE) * where(pairs > 1.0, 1.0 - step * regularization, 1.0))

@@ -1,13 +1,15 @@
 """The settings of each kind of learner, and the default field."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 Name = Annotated[str, Meta(pattern=r"^(?!(leader|best|slot-\d+)$)[\w.+-]{1,64}$")]
 Step = Annotated[float, Meta(gt=0, le=1e6)]
 Weight = Annotated[float, Meta(ge=0, le=1e3)]
+
+MOST_SUPPORT = 1024
 
 
 class _Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
@@ -17,15 +19,32 @@ class _Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag
     intercept_step: Weight = 0.0  # 0 for no intercept
 
 
-class Pegasos(_Recipe, frozen=True, tag="pegasos"):
-    """Hinge loss, a step of 1/(λt), and projection on the ball of radius √(2/λ) (Algorithm 10)."""
-
+class _Regularized(_Recipe, frozen=True):
     regularization: Annotated[float, Meta(ge=1e-12, le=1e3)] = 1e-4  # λ
     first_step: Step | None = None  # a warm start: the step begins here and not at 1/λ
 
     def __post_init__(self) -> None:
         if max(self.first_step or 0, 2 * self.least_step) * self.regularization > 1:
             raise ValueError("a step this long overshoots: keep first_step and 2·least_step within 1/regularization")
+
+    @property
+    def delay(self) -> float:
+        """t₀ in the step 1/(λ(t + t₀))."""
+        return 1 / (self.regularization * self.first_step) - 1 if self.first_step else 0.0
+
+
+class Pegasos(_Regularized, frozen=True, tag="pegasos"):
+    """Hinge loss, a step of 1/(λt), and projection on the ball of radius √(2/λ) (Algorithm 10)."""
+
+
+class Kernel(_Regularized, frozen=True, tag="kernel"):
+    """Pegasos on exp(−‖x − z‖²/(2·width²)), (1 + x·z)^degree or x·z (Algorithm 11)."""
+
+    kernel: Literal["gaussian", "polynomial", "linear"] = "gaussian"
+    width: Annotated[float, Meta(ge=1e-6, le=1e12)] = 1.0
+    degree: Annotated[int, Meta(ge=1, le=6)] = 2
+    indicator_norm: Weight = 1.0  # of a row's words and categories, beside a norm of about 1 for its numbers
+    max_support: Annotated[int, Meta(ge=8, le=MOST_SUPPORT)] = 256
 
 
 class Adaptive(_Recipe, frozen=True, tag="adaptive"):
@@ -35,7 +54,7 @@ class Adaptive(_Recipe, frozen=True, tag="adaptive"):
     damping: Annotated[float, Meta(ge=1e-12, le=1e6)] = 1e-4  # counts as squared gradients already seen
 
 
-Recipe = Pegasos | Adaptive
+Recipe = Pegasos | Adaptive | Kernel
 
 
 def thesis_variance_weight(regularization: float) -> float:
@@ -61,4 +80,9 @@ DEFAULT_FIELD: tuple[Recipe, ...] = (
     Pegasos(name="warm-pegasos", regularization=1e-5, first_step=2.0),
     Pegasos(name="warm-pegasos-v-1", regularization=1e-5, first_step=2.0, variance_weight=0.25),
     Pegasos(name="warm-pegasos-v-2", regularization=1e-4, first_step=4.0, variance_weight=0.5),
+)
+
+KERNEL_FIELD: tuple[Kernel, ...] = tuple(
+    Kernel(name=f"kernel-{number}", width=width, indicator_norm=indicator_norm, first_step=1.0)
+    for number, (width, indicator_norm) in enumerate([(0.15, 0.0), (0.3, 0.0), (0.6, 0.0), (1.0, 1.0)], 1)
 )
