@@ -14,7 +14,7 @@ from riskrace.errors import StateError
 from riskrace.store.disk import open_privately, sync_folder
 from riskrace.store.formats import INBOX_VERSION, pack_events, unpack_events
 
-_TRIM_BYTES, _TRIM_ROWS = 1 << 19, 256  # in one transaction, during which appends wait
+_TRIM_BYTES, _TRIM_ROWS, _TRIM_PAGES = 1 << 19, 256, 128  # in one transaction, during which appends wait
 
 _SETTINGS = """
 PRAGMA journal_mode = WAL;
@@ -65,7 +65,7 @@ class Inbox:
                 f"{self._path} has inbox format {version}, and this riskrace reads {INBOX_VERSION}. Upgrade riskrace."
             )
         if not version:
-            self._db.execute("PRAGMA auto_vacuum = FULL")
+            self._db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         self._db.executescript(_SETTINGS)
         if not version:
             self._db.executescript(_SCHEMA.format(id=new_id))
@@ -89,7 +89,7 @@ class Inbox:
             yield mark, unpack_events(row[1], f"{self._path} (append {mark})")
 
     def trim(self, mark: int) -> None:
-        while self._trim_some(mark):
+        while self._trim_some(mark) or self._shrink_some():
             time.sleep(0.001)  # locks are not fair, so step aside for a waiting append
 
     def _trim_some(self, mark: int) -> bool:
@@ -105,7 +105,14 @@ class Inbox:
                     self._db.execute("UPDATE inbox SET trimmed = ?, issued = ?", (last, self.newest))
                 self.trimmed = last
                 self.size -= freed
-            return 0 < last < mark
+            return last > 0
+
+    def _shrink_some(self) -> bool:
+        with self._turn, self._explained():
+            (free,) = self._one("PRAGMA freelist_count")
+            if free:
+                self._db.executescript(f"PRAGMA incremental_vacuum({_TRIM_PAGES})")
+            return bool(self._one("PRAGMA freelist_count")[0] < free)
 
     def note_checkpoint(self) -> None:
         """Remember that the stream has a checkpoint, so that its loss is noticed."""

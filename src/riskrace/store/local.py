@@ -51,7 +51,7 @@ class LocalStore:
         accepted = consent.exists()
         if note and not accepted and not (path.exists() and path.stat().st_size):
             raise self._loss(f"{path} is missing or empty")
-        self._inbox = inbox = Inbox(path, note.get("inbox"))
+        self._inbox = inbox = Inbox(path, note.get("inbox") if accepted else None)
         self._held.callback(inbox.close)
         if not note and inbox.checkpointed:
             raise StateError(
