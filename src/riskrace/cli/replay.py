@@ -19,11 +19,12 @@ from riskrace.daemon.refusals import Refusals
 from riskrace.daemon.replay import Replay
 from riskrace.daemon.settings import Settings, load_settings
 from riskrace.daemon.stream import Stream
+from riskrace.engine.view import View
 from riskrace.errors import InputError
 from riskrace.sources.delivery import Delivery
 from riskrace.sources.kafka.settings import KafkaSettings
 from riskrace.store import open_store
-from riskrace.store.disk import explained
+from riskrace.store.disk import explained, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def replay(arguments: Namespace) -> None:
     gc.freeze()  # or each full collection would walk numba's heap
     with ExitStack() as stack:
         write_scores = _scores_writer(arguments, stack)
+        write_report = _report_writer(arguments, stack)
         refusals = stack.enter_context(closing(Refusals(settings)))
         store = open_store(settings.state, settings.stream, shared=False) if settings.state else None
         stream = stack.enter_context(closing(Stream(settings.stream, settings, store, refusals)))
@@ -50,13 +52,14 @@ def replay(arguments: Namespace) -> None:
             run.finish()
             raise
         run.finish()
-        status = stream.view(stream.engine.freeze_leader()).status
+        view = stream.view(stream.engine.freeze_leader())
+        write_report(view)
     if arguments.json:
-        sys.stdout.buffer.write(msgspec.json.encode(status) + b"\n")
+        sys.stdout.buffer.write(msgspec.json.encode(view.status) + b"\n")
     else:
         from riskrace.cli.tables import show_status
 
-        show_status(status)
+        show_status(view.status)
 
 
 def _settings(arguments: Namespace) -> Settings:
@@ -81,6 +84,20 @@ def _scores_writer(arguments: Namespace, stack: ExitStack) -> Callable[[Floats],
         file.write(encoder.encode_lines(scores.tolist()))
 
     return write
+
+
+def _report_writer(arguments: Namespace, stack: ExitStack) -> Callable[[View], object]:
+    """A path that cannot be written fails before the work, and a replay that fails leaves an older report alone."""
+    name = arguments.report
+    if name is None:
+        return lambda _: None
+    from riskrace.web.page import report
+
+    check_output(arguments, "--report", name)
+    if name == "-" or (arguments.scores and Path(name).resolve() == Path(arguments.scores).resolve()):
+        raise InputError("--report needs a file of its own.")
+    file = stack.enter_context(write_atomically(name))
+    return lambda view: file.write(report(view))
 
 
 def _between_signals(deliveries: Iterable[Delivery]) -> Iterator[Delivery]:

@@ -12,6 +12,7 @@ from riskrace.web.problems import answer_error
 from riskrace.web.service import Service
 
 ROUTES = [
+    Route("/", reading.page),
     Route("/v1/score", scoring.score, methods=["POST"]),
     Route("/v1/scan", scoring.scan, methods=["POST"]),
     Route("/v1/examples", writing.examples, methods=["POST"]),

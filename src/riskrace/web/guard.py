@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from riskrace.web.problems import Problem
+from riskrace.web.problems import Problem, page_response
 
 _OPEN_ROUTES = ("/healthz", "/readyz")
 
@@ -33,7 +33,10 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         problem = self._refusal(scope["path"], Headers(scope=scope))
-        await (problem.response() if problem else self._app)(scope, receive, send)
+        answer: ASGIApp = problem.response() if problem else self._app
+        if problem and (problem.status, scope["method"], scope["path"]) == (401, "GET", "/"):
+            answer = page_response(401, problem.headers)  # it holds no data, and asks for the token
+        await answer(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> Problem | None:
         host, origin = headers.get("host"), headers.get("origin")

@@ -11,10 +11,14 @@ from riskrace.engine.engine import Engine
 from riskrace.engine.race import Runner
 from riskrace.engine.view import View
 from riskrace.store.models import model_bytes
-from riskrace.web.problems import Problem, json_response
+from riskrace.web.problems import Problem, json_response, page_response
 from riskrace.web.requests import service_of, stream_of
 
 _MOST_AUDITS = 10_000
+
+
+def page(_: Request) -> Response:
+    return page_response()
 
 
 def status(request: Request) -> Response:
