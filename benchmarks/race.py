@@ -8,7 +8,7 @@ from river.datasets import synth
 
 from riskrace.estimators import BernsteinRaceClassifier
 
-DELTA, SEEDS, LONGEST = 0.05, range(5), 300_000
+DELTA, SEEDS, LONGEST = 0.05, range(3), 200_000
 
 
 def logistic(*features):
@@ -25,7 +25,7 @@ def three_kinds(seed):
 
 
 def fewer_features(seed):
-    models = {f"logistic on {count} of 20": logistic(*range(count)) for count in (20, 18, 16)}
+    models = {f"logistic on {count} of 20": logistic(*range(count)) for count in (20, 16)}
     return models, synth.Hyperplane(seed=seed, n_features=20, n_drift_features=0, noise_percentage=0.05)
 
 

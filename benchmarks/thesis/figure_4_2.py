@@ -61,10 +61,9 @@ def draw(figure):
         curves.setdefault(OBSERVED, []).append(np.quantile(errors, 1 - DELTA))
 
     data, bounds = figure.subplots(1, 2, width_ratios=[2, 3])
-    for label, name in ((True, "positive"), (False, "negative")):
-        data.plot(*points[:TRAINING][labels[:TRAINING] == label].T, ".", markersize=4, label=name)
+    for label in (True, False):
+        data.plot(*points[:TRAINING][labels[:TRAINING] == label].T, ".", markersize=4)
     data.set_title("Banana: the training set")
-    data.legend(frameon=False)
     print(f"risk {risk:.4f}, AUC {population.auc:.4f}\n{'half-width at test size':40}", *(f"{n:7}" for n in SIZES))
     for (name, curve), style in zip(curves.items(), STYLES, strict=True):
         bounds.loglog(SIZES, curve, style, marker=".", label=name)

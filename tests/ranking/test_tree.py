@@ -43,12 +43,13 @@ def test_the_tree_equals_the_fold_and_stays_balanced_while_it_fills_and_empties(
 
 @pytest.mark.parametrize("order", ["rising", "falling", "closing in"])
 def test_the_tree_stays_balanced_on_sorted_input(order):
-    steps = np.arange(200_000.0)
+    steps = np.arange(50_000.0)
     scores = {"rising": steps, "falling": -steps, "closing in": (-1) ** steps / (1 + steps)}[order]
     labels = steps % 3 == 0
     tree = ScoreTree()
-    tree.insert_many(scores, labels)
-    assert tree.height <= avl_height_limit(200_000)
+    for example in zip(scores.tolist(), labels.tolist(), strict=True):
+        tree.insert(*example)
+    assert tree.height <= avl_height_limit(50_000)
     tree.remove_many(scores[:-100], labels[:-100])
     assert tree.height <= avl_height_limit(100)
     assert tree.summary == summarise(scores[-100:], labels[-100:])

@@ -3,9 +3,9 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from riskrace.arrays import with_room
+from riskrace.arrays import Floats, with_room
 from riskrace.errors import InputError
 from riskrace.ranking import avl
 from riskrace.ranking.sample import NAN_MESSAGE, tally, two_classes
@@ -62,27 +62,34 @@ class ScoreTree:
         self._sums = sums
 
     def insert_many(self, scores: ArrayLike, positives: ArrayLike) -> None:
-        scores, positives = two_classes(scores, positives)
+        scores, positives = _ascending(scores, positives)
         if self._room < len(scores):
             self._make_room(len(scores))
         self._room -= len(scores)
         _, self._sums = avl.change_many(self._links, self._values, scores, positives, 1.0)
 
     def remove_many(self, scores: ArrayLike, positives: ArrayLike) -> None:
-        scores, positives = two_classes(scores, positives)
+        scores, positives = _ascending(scores, positives)
         done, self._sums = avl.change_many(self._links, self._values, scores, positives, -1.0)
         if done < len(scores):
             self.insert_many(scores[:done], positives[:done])
             raise _missing(scores[done], positives[done])
 
     def _make_room(self, nodes: int) -> None:
-        """Count the free nodes, and grow the tables until `nodes` and an eighth of all are free."""
+        """Count the free nodes, and grow the tables until `nodes` are free, with enough to spare that counting is rare."""
         size = len(self._links)
         used = avl.FIRST + np.count_nonzero(self._values[:, avl.POSITIVES] + self._values[:, avl.NEGATIVES])
-        wanted = int(used) + nodes + size // 8
+        wanted = int(used) + nodes + size // 8 + 64
         self._links, self._values = with_room(self._links, wanted), with_room(self._values, wanted)
         avl.release(self._links, size)
         self._room = len(self._links) - int(used)
+
+
+def _ascending(scores: ArrayLike, positives: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
+    """A batch in order of score, so that each walk down the tree repeats most of the last."""
+    scores, positives = two_classes(scores, positives)
+    order = scores.argsort()
+    return scores[order], positives[order]
 
 
 def _missing(score: float, positive: bool) -> InputError:
