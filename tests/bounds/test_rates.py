@@ -63,6 +63,12 @@ def test_a_mistake_never_lowers_an_end_and_a_success_never_raises_one(delta):
             assert after_success[end] - 1e-11 <= now[end] <= after_mistake[end] + 1e-11
 
 
+@pytest.mark.parametrize("count", [1, 7, 300, 10**9])
+def test_both_ends_rise_with_the_loss_sum(count):
+    ends = [kl_interval(count, loss_sum) for loss_sum in np.linspace(0, count, 2000)]
+    assert (np.diff(ends, axis=0) >= 0).all()
+
+
 @pytest.mark.parametrize("drift", DRIFTS)
 def test_the_interval_misses_on_at_most_delta_of_paths(drift):
     losses, risks = mistakes(drift, paths=300, steps=1000)

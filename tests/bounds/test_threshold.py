@@ -40,3 +40,9 @@ def test_the_threshold_ever_breaks_its_budget_on_at_most_delta_of_paths(budget):
 def test_impossible_arguments_are_refused(arguments):
     with pytest.raises(InputError):
         tolerated_false_positives(*arguments)
+
+
+@pytest.mark.parametrize("budget", [0.001, 0.05, 0.9])
+def test_more_ham_never_lowers_what_is_tolerated(budget):
+    tolerated = [tolerated_false_positives(count, budget, 0.01) for count in range(20_000)]
+    assert (np.diff([-1 if k is None else k for k in tolerated]) >= 0).all()
