@@ -76,7 +76,7 @@ class ScoreTree:
             raise _missing(scores[done], positives[done])
 
     def _make_room(self, nodes: int) -> None:
-        """Count the free nodes, and grow the tables until `nodes` are free, with enough to spare that counting is rare."""
+        """Count the free nodes, and grow the tables to free `nodes`, with enough to spare that counting is rare."""
         size = len(self._links)
         used = avl.FIRST + np.count_nonzero(self._values[:, avl.POSITIVES] + self._values[:, avl.NEGATIVES])
         wanted = int(used) + nodes + size // 8 + 64
