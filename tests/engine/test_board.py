@@ -1,0 +1,100 @@
+from itertools import pairwise, product
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from riskrace.engine.board import RANKING, Board, error_gaps
+from riskrace.lanes import WIDTH
+
+SCORE = st.sampled_from([-3.0, -1.0, -0.5, 0.0, 0.25, 1.0, 2.0])
+LOSSES = ("error", "false_positive", "false_negative", "hinge")
+
+
+def examples(labels=(-1, 1), most=60):
+    return st.lists(st.tuples(SCORE, SCORE, st.sampled_from(labels)), min_size=2, max_size=most)
+
+
+def counted(rows, board=None):
+    board, scores = board or Board(duels=True), np.full((len(rows), WIDTH), np.nan)
+    scores[:, :2] = [row[:2] for row in rows]
+    board.count(scores, np.array([row[2] for row in rows], np.int8))
+    return board
+
+
+def tally(board, lane=0):
+    return board.standing(lane, 0.05, 0.05).all
+
+
+def pair_losses(rows, lane):
+    first = {}
+    for row in rows:
+        first.setdefault(row[2], row[lane])
+        if len(first) == 2:
+            yield (first[1] < first[-1]) + (first[1] == first[-1]) / 2
+            first = {}
+
+
+@given(rows=examples())
+def test_estimates_are_the_plain_averages(rows):
+    sums = tally(counted(rows))
+    hinges = [min(max(1 - score * label, 0), 2) for score, _, label in rows]
+    expected = {
+        "error": [(score > 0) != (label > 0) for score, _, label in rows],
+        "false_positive": [score > 0 for score, _, label in rows if label < 0],
+        "false_negative": [score <= 0 for score, _, label in rows if label > 0],
+        "ranking": list(pair_losses(rows, 0)),
+        "hinge": hinges,
+    }
+    for loss, values in expected.items():
+        interval = getattr(sums, loss)(0.05)
+        assert (interval.count, interval.estimate) == (len(values), approx(np.mean(values)) if values else None)
+    assert sums.hinge(0.05).variance == approx(np.mean([(b - a) ** 2 / 2 for a, b in pairwise(hinges)]))
+    assert sums.squared_jumps + sums.other_variation == approx(sum((b - a) ** 2 / 4 for a, b in pairwise([1, *hinges])))
+
+
+@given(rows=examples())
+def test_evidence_is_the_mean_of_the_products_over_examples(rows):
+    def evidence(differences):
+        return np.log(np.mean([np.prod([1 + 0.8 * 0.6**k * d for d in differences]) for k in range(10)]))
+
+    def cost(score, label):
+        return ((score > 0) != (label > 0)) * (1.0 if label < 0 else 0.2)
+
+    board = counted(rows)
+    assert board.evidence(error_gaps((1.0, 0.2)))[0, 1] == approx(
+        evidence([cost(a, y) - cost(b, y) for a, b, y in rows]), abs=1e-9
+    )
+    misordered = np.subtract(list(pair_losses(rows, 1)), list(pair_losses(rows, 0)))
+    assert board.evidence(RANKING)[1, 0] == approx(evidence(misordered), abs=1e-9)
+
+
+@given(rows=examples(labels=(-1, -1, 1, 1, 0), most=12), repeats=st.sampled_from([1, 40]))
+def test_unanswered_audits_cover_every_way_they_could_have_been_answered(rows, repeats):
+    lead_in = [row for row in rows if row[2]] * repeats
+    unsure = counted(lead_in + rows)
+    for answers in product((-1, 1), repeat=min(sum(not row[2] for row in rows), 5)):
+        labels = iter(answers * 3)
+        known = counted(lead_in + [(a, b, label or next(labels)) for a, b, label in rows])
+        for loss in LOSSES[:3]:
+            wide, true = getattr(tally(unsure), loss)(0.05), getattr(tally(known), loss)(0.05)
+            assert wide.lower <= true.lower + 1e-9 and true.upper <= wide.upper + 1e-9
+        wide = tally(unsure).hinge(0.05)
+        assert wide.lower <= tally(known).hinge(0.05).estimate <= wide.upper
+        assert (unsure.evidence(error_gaps()) <= known.evidence(error_gaps()) + 1e-9).all()
+
+
+def test_a_model_counts_only_what_it_scored():
+    board = counted([(1.0, np.nan, -1), (1.0, np.nan, 1), (1.0, -1.0, -1)])
+    assert (tally(board, 0).error(0.05).count, tally(board, 1).error(0.05).count) == (3, 1)
+    assert board.losses(error_gaps())[0][0, 1].tolist() == [1, 0]
+    assert tally(board, 2).error(0.05)[:4] == (0, None, 0, 1)
+
+
+def test_recent_covers_the_window_before_the_newest_and_the_newest():
+    board = Board(duels=False)
+    for size in (100, 10):
+        counted([(1.0, 1.0, -1)] * size, board).start_window()
+    standing = counted([(1.0, 1.0, -1)], board).standing(0, 0.05, 0.01)
+    assert (standing.all.hams, standing.recent.hams) == (111, 11)
