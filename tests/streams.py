@@ -45,7 +45,7 @@ def varied(count, seed=0):
 
 def batch_of(records, purpose=Purpose.example):
     decoded = READER.records(records, purpose)
-    assert not decoded.rejections
+    assert len(decoded.batch) == len(records)
     return decoded.batch
 
 

@@ -93,7 +93,13 @@ def test_with_a_delay_every_example_is_judged_on_its_scan(tmp_path, examples):
 
 def test_a_terminal_gets_a_progress_bar_and_the_end_is_a_table(examples):
     ours, theirs = pty.openpty()
-    result = subprocess.run([*COMMAND, "replay", examples], stdout=subprocess.PIPE, stderr=theirs, env=environment() | {"TERM": "xterm"}, text=True)
+    result = subprocess.run(
+        [*COMMAND, "replay", examples],
+        stdout=subprocess.PIPE,
+        stderr=theirs,
+        env=environment() | {"TERM": "xterm"},
+        text=True,
+    )
     assert "600 examples" in os.read(ours, 1 << 16).decode()
     assert "Stream default: 600 examples, 0 rejected" in result.stdout
     assert "false positives" in result.stdout

@@ -79,7 +79,10 @@ def test_a_replica_scores_like_its_trainer_and_picks_up_new_models(tmp_path):
             trainer.post("/v1/examples", messages(300, seed))
             assert replica.status_at(300 * seed) == trainer.status()
             for model in ("leader", "best"):
-                assert replica.post("/v1/score", probe, model=model).json() == trainer.post("/v1/score", probe, model=model).json()
+                assert (
+                    replica.post("/v1/score", probe, model=model).json()
+                    == trainer.post("/v1/score", probe, model=model).json()
+                )
         assert replica.post("/v1/examples", probe).status_code == 409
 
 

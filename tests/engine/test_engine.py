@@ -90,7 +90,9 @@ def test_on_coin_flips_every_error_interval_contains_a_half_on_all_but_delta_of_
             engine.learn(replace(texts, labels=chance.choice(np.array([-1, 1], np.int8), 500)))
             status = status_of(engine)
             for model in (status["leader"], *status["learners"], *status["hypotheses"]):
-                held &= all(each["lower"] <= 0.5 <= each["upper"] for each in (model["error"], model["recent"]["error"]))
+                held &= all(
+                    each["lower"] <= 0.5 <= each["upper"] for each in (model["error"], model["recent"]["error"])
+                )
         missed += not held
         pruned += status["race"]["pruned"] > 0
     assert max(missed, pruned) <= 0.05 * 20

@@ -45,7 +45,7 @@ BAD = [
     ({"text": "a", "label": 0.5}, "unknown_label"),
     ({"text": "a", "label": ["spam"]}, "unknown_label"),
     (GOOD | {"source": "rumour"}, "unknown_source"),
-    ({"label": 1, "id": "a"}, "no_features"),
+    ({"label": 1}, "no_features"),
     ({"label": 1, "text": " \n", "features": {"a": None, "b": ""}}, "no_features"),
     (b'{"features":[NaN],"label":1}', "non_finite"),
     (b'{"features":{"a": -Infinity},"label":1}', "non_finite"),
@@ -113,7 +113,10 @@ def test_scoring_ignores_the_label_and_accepts_blank_content_but_not_none():
 
 
 def test_a_label_needs_an_id_or_content():
-    assert reasons(READER.records([{"id": 7, "label": 1}, {"label": 1}], Purpose.label)) == [(1, "no_features")]
+    assert reasons(READER.records([{"id": 7, "label": 1}, {"label": 1}], Purpose.label)) == [
+        (0, "unknown_scan"),
+        (1, "no_features"),
+    ]
 
 
 def test_an_id_is_the_same_as_a_string_or_an_integer_and_in_every_process():

@@ -58,7 +58,10 @@ def test_the_commands_print_their_routes_body(daemon):
     assert json.loads(ask(daemon, "status", "--json").stdout) == daemon.status()
     assert json.loads(ask(daemon, "best", "--json").stdout) == daemon.get("/v1/best")
     assert json.loads(ask(daemon, "score", "--json", SPAM["text"]).stdout) == daemon.post("/v1/score", SPAM).json()
-    assert [line.split()[0] for line in ask(daemon, "score", input=ndjson([HAM, SPAM])).stdout.splitlines()] == ["ham", "spam"]
+    assert [line.split()[0] for line in ask(daemon, "score", input=ndjson([HAM, SPAM])).stdout.splitlines()] == [
+        "ham",
+        "spam",
+    ]
     assert "Race:" in ask(daemon, "status").stdout
     refused = riskrace("status", "--url", daemon.url)
     assert (refused.returncode, "RISKRACE_TOKEN" in refused.stderr) == (2, True)
@@ -66,7 +69,11 @@ def test_the_commands_print_their_routes_body(daemon):
 
 def test_metrics_repeat_the_status_and_no_rival_passes_for_the_leader(daemon):
     status = daemon.status()
-    for model, figures in (("leader", status["leader"]), ("best", status["best"]), ("rival:leader", status["rivals"]["leader"])):
+    for model, figures in (
+        ("leader", status["leader"]),
+        ("best", status["best"]),
+        ("rival:leader", status["rivals"]["leader"]),
+    ):
         for name, key in (("risk", "estimate"), ("risk_lower", "lower"), ("risk_upper", "upper")):
             assert daemon.metric(f"riskrace_{name}", model=model, loss="error", window="all") == figures["error"][key]
     variance = daemon.metric("riskrace_risk_variance", model="leader", loss="hinge", window="recent")
@@ -134,12 +141,16 @@ def test_audits_are_listed_until_answered_and_a_budget_certifies_scoring(tmp_pat
     with Daemon(tmp_path, audit_rate=1, fp_budget=0.1) as daemon:
         assert daemon.post("/v1/score", SPAM).json()["certified"] is False
         daemon.http.post("/v1/scan?id=q1", content=MAIL, headers={"Content-Type": "message/rfc822"})
-        assert [(each["id"], "1@example.org" in each["message_id"]) for each in daemon.get("/v1/audit")["audits"]] == [("q1", True)]
+        assert [(each["id"], "1@example.org" in each["message_id"]) for each in daemon.get("/v1/audit")["audits"]] == [
+            ("q1", True)
+        ]
         daemon.post("/v1/examples", {"id": "q1", "label": "ham"}).raise_for_status()
         assert daemon.get("/v1/audit") == {"audits": [], "total": 0}
         for seed in range(10):
             records = [each | {"id": f"{seed}-{at}"} for at, each in enumerate(messages(60, seed))]
             daemon.post("/v1/scan", records)
-            daemon.post("/v1/label", [{"id": each["id"], "label": each["label"], "source": "audit"} for each in records])
+            daemon.post(
+                "/v1/label", [{"id": each["id"], "label": each["label"], "source": "audit"} for each in records]
+            )
         answer = daemon.post("/v1/scan", SPAM).json()
         assert (answer["certified"], answer["model"]) == (True, daemon.status()["best"]["id"])

@@ -83,8 +83,8 @@ def _read(arguments: Namespace, settings: Settings, reader: Reader) -> tuple[Bat
                     reasons.update(refused.reason for refused in delivery.refused)
                     first = first or next(iter(delivery.refused), None)
                     positions[delivery.source] = delivery.position
-                    batches.append(delivery.batch)
-                    show(examples := examples + len(delivery.batch))
+                    batches.append(delivery.batch.without_bare_rows())
+                    show(examples := examples + len(batches[-1]))
             if first and examples == before:
                 raise nothing_usable(name, reasons, first)
             rejected += reasons.total()

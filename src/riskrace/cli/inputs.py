@@ -21,6 +21,10 @@ class Input(Protocol):
     @property
     def done(self) -> int: ...
 
+    @property
+    def already_read(self) -> bool:
+        """Once it has been iterated: whether it held nothing but what the state has counted."""
+
     def __iter__(self) -> Iterator[Delivery]: ...
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from riskrace.arrays import Floats
-from riskrace.cli.inputs import check_inputs, check_output, open_inputs, progress
+from riskrace.cli.inputs import Input, check_inputs, check_output, open_inputs, progress
 from riskrace.cli.logs import start_logging
 from riskrace.daemon.refusals import Refusals
 from riskrace.daemon.replay import Replay
@@ -43,11 +43,7 @@ def replay(arguments: Namespace) -> None:
         run = Replay(stream, arguments.delay, write_scores)
         try:
             for name, source in open_inputs(arguments, settings.reader(), stream.positions.get if store else None):
-                with progress(name, source) as show:
-                    for _ in run.read(name, _between_signals(source)):
-                        show(stream.engine.examples)
-                if getattr(source, "already_read", False):
-                    log.warning("%s is already in this state, and was not counted again", name)
+                _read(run, name, source, stream)
         except (InputError, KeyboardInterrupt):  # raised between deliveries, so what came before is whole
             run.finish()
             raise
@@ -60,6 +56,17 @@ def replay(arguments: Namespace) -> None:
         from riskrace.cli.tables import show_status
 
         show_status(view.status)
+
+
+def _read(run: Replay, name: str, source: Input, stream: Stream) -> None:
+    usable = False
+    with progress(name, source) as show:
+        for usable in run.read(name, _between_signals(source)):  # noqa: B007
+            show(stream.engine.examples)
+    if source.already_read:
+        log.warning("%s is already in this state, and was not counted again", name)
+    elif not usable:
+        raise InputError(f"{name} has no record in it.")
 
 
 def _settings(arguments: Namespace) -> Settings:

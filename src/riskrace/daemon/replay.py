@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from riskrace.arrays import Floats
+from riskrace.arrays import Array, Floats
 from riskrace.daemon.stream import Stream
 from riskrace.engine.engine import Engine, Learned
 from riskrace.engine.events import Scanned
 from riskrace.records.batch import Batch
-from riskrace.records.decoded import Reason, Reference
+from riskrace.records.decoded import Reason, Reference, upheld
 from riskrace.records.reader import hash_id
 from riskrace.sources.delivery import Delivery, Refused, nothing_usable
 
@@ -23,23 +23,24 @@ class Replay:
         self._stream, self._on_scores = stream, on_scores
         self._late = None if delay is None else _LateLabels(stream.engine, delay)
 
-    def read(self, name: str, deliveries: Iterable[Delivery]) -> Iterator[None]:
-        """Yields between deliveries, where it is safe to stop. An input with nothing usable leaves no trace."""
+    def read(self, name: str, deliveries: Iterable[Delivery]) -> Iterator[bool]:
+        """Yields between deliveries whether any record was usable. An input with none leaves no trace."""
         stream, usable = self._stream, False
         reasons: Counter[Reason] = Counter()
         first: Refused | None = None
         for delivery in deliveries:
-            stream.log_refused(delivery.refused)
-            reasons.update(refused.reason for refused in delivery.refused)
-            first = first or next(iter(delivery.refused), None)
-            if usable := usable or len(delivery.batch) > 0:
+            unmatched = self._learn(delivery.batch)
+            refused = upheld(delivery.refused, delivery.batch, unmatched)
+            stream.log_refused(refused)
+            reasons.update(each.reason for each in refused)
+            first = first or next(iter(refused), None)
+            if usable := usable or not unmatched.all():
                 stream.engine.reject(reasons)
                 reasons.clear()
-                self._report(self._late.scan(delivery.batch) if self._late else [stream.engine.learn(delivery.batch)])
                 stream.advance(delivery)
                 if not self._late:  # a checkpoint must not pass labels that are still on their way
                     stream.checkpoint_if_due()
-            yield
+            yield usable
         if reasons and first:
             raise nothing_usable(name, reasons, first)
 
@@ -47,6 +48,15 @@ class Replay:
         if self._late:
             self._report(self._late.flush())
         self._stream.checkpoint()
+
+    def _learn(self, batch: Batch) -> Array:
+        """Which rows were bare labels with no scan."""
+        if self._late:
+            self._report(self._late.scan(batch.without_bare_rows()))
+            return batch.features.bare
+        learned = self._stream.engine.learn(batch)
+        self._report([learned])
+        return learned.unmatched
 
     def _report(self, results: Iterable[Learned]) -> None:
         for learned in results:

@@ -17,6 +17,7 @@ from riskrace.engine.events import Event
 from riskrace.engine.view import View
 from riskrace.errors import restoring
 from riskrace.learners.hypothesis import Hypothesis
+from riskrace.records.decoded import upheld
 from riskrace.sources.delivery import Delivery, Position, Refused
 from riskrace.store.events import decode_event, encode_event
 from riskrace.store.stream import Mark, StreamStore
@@ -49,9 +50,10 @@ class Stream:
 
     def take(self, delivery: Delivery) -> None:
         """Learn from a source that can be read again, so nothing need be written yet."""
-        self.log_refused(delivery.refused)
-        self.engine.reject(Counter(refused.reason for refused in delivery.refused))
-        self.engine.learn(delivery.batch)
+        learned = self.engine.learn(delivery.batch)
+        refused = upheld(delivery.refused, delivery.batch, learned.unmatched)
+        self.log_refused(refused)
+        self.engine.reject(Counter(each.reason for each in refused))
         self.advance(delivery)
 
     def log_refused(self, refused: Sequence[Refused]) -> None:

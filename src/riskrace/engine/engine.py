@@ -26,6 +26,10 @@ class Learned(NamedTuple):
     kinds: Bytes  # of each row: NEW and REVERSED were accepted, REPEAT and UNMATCHED were not
     scores: Floats  # of each accepted row: the leader's, before it saw the label
 
+    @property
+    def unmatched(self) -> Array:
+        return self.kinds == ids.UNMATCHED  # type: ignore[no-any-return]
+
 
 class ScanAnswer(NamedTuple):
     score: float
@@ -71,8 +75,9 @@ class Engine:
     def apply(self, event: Event) -> Learned | list[ScanAnswer] | int | None:
         match event:
             case Labelled(batch, rejected):
-                self.reject(rejected)
-                return self.learn(batch)
+                learned = self.learn(batch)
+                self.reject(Counter(rejected) + Counter({Reason.unknown_scan: int(learned.unmatched.sum())}))
+                return learned
             case Scanned():
                 return self.scan(event)
             case Entered(hypothesis):
@@ -86,7 +91,7 @@ class Engine:
 
     def learn(self, batch: Batch) -> Learned:
         if not (self._scans and (batch.ids.any() or batch.digests.any())):
-            return self._learn(batch, judge=self._judge.judged_at == "label")
+            return self._learn(batch)
         kinds, scores = zip(*self._learn_among_scans(batch), strict=True)
         return Learned(np.concatenate(kinds), np.concatenate(scores))
 
@@ -148,17 +153,13 @@ class Engine:
         self._counted, self._kinds = loaded(saved["counted"], self._counted), loaded(saved["kinds"], self._kinds)
         self._rejected.update(msgspec.convert(saved["rejected"], dict[Reason, int]))
 
-    def _learn(self, batch: Batch, *, judge: bool) -> Learned:
-        """Drop repeats, then train in runs that end where the race is due for review."""
-        starts, number_starts = batch.features.starts, batch.features.number_starts
-        kinds = self._ids.sort(
-            batch.ids, batch.labels, (starts[1:] == starts[:-1]) & (number_starts[1:] == number_starts[:-1])
-        )
-        audited = (kinds == ids.NEW) & (batch.origins == Origin.audit) & judge
+    def _learn(self, batch: Batch, *, scanned: bool = False) -> Learned:
+        """Drop repeats, then train in runs that end where the race is due for review. Scans are judged apart."""
+        kinds = self._ids.sort(batch.ids, batch.labels, batch.features.bare & (not scanned))
+        judged = not scanned and self._judge.judged_at == "label"
+        audited = (kinds == ids.NEW) & (batch.origins == Origin.audit) & judged
         counts = np.bincount(kinds, minlength=4)
         self._kinds += counts
-        if counts[ids.UNMATCHED]:
-            self.reject({Reason.unknown_scan: int(counts[ids.UNMATCHED])})
         if counts[ids.REPEAT :].any():
             accepted = np.flatnonzero(kinds < ids.REPEAT)
             batch, audited = batch.take(accepted), audited[accepted]
@@ -189,14 +190,14 @@ class Engine:
         for row, keys in enumerate(zip(batch.ids.tolist(), batch.digests.tolist(), strict=True)):
             if scan := self._scans.find(*keys):
                 if start < row:
-                    yield self._learn(batch.slice(start, row), judge=self._judge.judged_at == "label")
+                    yield self._learn(batch.slice(start, row))
                 yield self._label(scan, int(batch.labels[row]), Origin(batch.origins[row]))
                 start = row + 1
         if start < len(batch):
-            yield self._learn(batch.slice(start, len(batch)), judge=self._judge.judged_at == "label")
+            yield self._learn(batch.slice(start, len(batch)))
 
     def _label(self, scan: Scan, label: int, origin: Origin) -> Learned:
-        kinds = self._learn(self._batch_of([scan], [label], origin), judge=False).kinds
+        kinds = self._learn(self._batch_of([scan], [label], origin), scanned=True).kinds
         answers = origin == Origin.audit and self._scans.answer(scan, label)
         self._scans.cursors.joined += bool(answers or kinds[0] < ids.REPEAT)
         scan.verdict = 0
@@ -231,7 +232,7 @@ class Engine:
     def _expire(self, now: float) -> None:
         self._count_audits(now)
         if scans := self._scans.uncorrected(now):
-            self._learn(self._batch_of(scans, [scan.verdict for scan in scans], Origin.auto), judge=False)
+            self._learn(self._batch_of(scans, [scan.verdict for scan in scans], Origin.auto), scanned=True)
 
     def _count_audits(self, now: float) -> None:
         judge = self._judge

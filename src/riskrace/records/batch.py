@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from riskrace.arrays import Bytes, Floats, Hashes, Ints, Keys, Labels, checked
+from riskrace.arrays import Array, Bytes, Floats, Hashes, Ints, Keys, Labels, checked
 
 SPAM, HAM, UNLABELLED = 1, -1, 0
 
@@ -38,6 +38,12 @@ class Features(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def bare(self) -> Array:
+        """For each row, whether it has no feature at all."""
+        starts = self.starts + self.number_starts
+        return starts[1:] == starts[:-1]  # type: ignore[no-any-return]
 
     def slice(self, start: int, stop: int) -> "Features":
         starts, number_starts = self.starts[start : stop + 1], self.number_starts[start : stop + 1]
@@ -113,6 +119,10 @@ class Batch:
         columns = zip(*((part.labels, part.origins, part.ids, part.digests) for part in parts), strict=True)
         labels, origins, ids, digests = map(np.concatenate, columns)
         return cls(Features.join([part.features for part in parts]), labels, origins, ids, digests)
+
+    def without_bare_rows(self) -> Self:
+        bare = self.features.bare
+        return self.take(np.flatnonzero(~bare)) if bare.any() else self
 
     def _select(self, features: Features, rows: Any) -> Self:
         rivals = {name: said[rows] for name, said in self.rivals.items()}

@@ -1,9 +1,10 @@
 """What reading some input gives: the usable rows, and why each other record was refused."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
-from riskrace.arrays import Ints
+from riskrace.arrays import Array, Ints
 from riskrace.records.batch import Batch
 
 MAX_RECORD_BYTES = 32 << 20
@@ -13,7 +14,7 @@ MAX_NESTING = 64
 class Purpose(StrEnum):
     """Why records are read, which decides what each must hold."""
 
-    example = "example"  # a label and something to learn from; the source defaults to audit
+    example = "example"  # a label, with an id or something to learn from; the source defaults to audit
     score = "score"  # text, features or mail, even if blank; label and source are ignored
     scan = "scan"  # as for score, and `references` are filled
     label = "label"  # a label, with an id or content; the source defaults to complaint
@@ -30,7 +31,7 @@ class Reason(StrEnum):
     non_finite = "non_finite"
     too_large = "too_large"
     too_deep = "too_deep"
-    unknown_scan = "unknown_scan"  # a bare label whose id matches no scan
+    unknown_scan = "unknown_scan"  # a bare label, whose id matches no scan
 
 
 class RefusedError(Exception):
@@ -54,7 +55,23 @@ class Reference(NamedTuple):
 
 
 class Decoded(NamedTuple):
+    """Only an engine can tell whether a bare label names a scan. Till then it is a row and a rejection both."""
+
     batch: Batch
     places: Ints  # each row's line or message within the input, from 0
     rejections: list[Rejection]
     references: list[Reference]  # one a row when reading scans, else empty
+
+
+class _Reasoned(Protocol):
+    @property
+    def reason(self) -> Reason: ...
+
+
+Reasoned = TypeVar("Reasoned", bound=_Reasoned)
+
+
+def upheld(rejections: Sequence[Reasoned], batch: Batch, unmatched: Array) -> list[Reasoned]:
+    """`rejections`, less those of the bare labels that found their scan. `unmatched` has an entry for each row."""
+    stands = iter(unmatched[batch.features.bare].tolist() if rejections else ())
+    return [each for each in rejections if each.reason != Reason.unknown_scan or next(stands)]

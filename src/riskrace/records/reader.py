@@ -77,8 +77,9 @@ class Reader:
         names = columns.read_ids() if columns.ids else None
         ids = hash_ids(names) if names else np.zeros(size, np.uint64)
 
-        demands = np.frombuffer(bytearray([SOMETHING if purpose == Purpose.example else BLANK]) * size, np.uint8)
-        if purpose == Purpose.label:
+        demands = np.frombuffer(bytearray([SOMETHING if purpose in _SOURCES else BLANK]) * size, np.uint8)
+        may_be_bare = bool(names) and purpose in _SOURCES
+        if may_be_bare:
             demands[ids != 0] = NOTHING
         if faults:
             demands[list(faults)] = UNATTAINABLE
@@ -97,6 +98,9 @@ class Reader:
             ids, digests = ids[sound], digests[sound]
             kept = np.flatnonzero(sound).tolist()
             rivals = rivals and [rivals[row] for row in kept]
+        if may_be_bare and len(bare := places[features.bare]):
+            detail = "the record has no text, features or mail, and no scan has its id"
+            rejections = sorted(rejections + [Rejection(place, Reason.unknown_scan, detail) for place in bare.tolist()])
         references = []
         if purpose == Purpose.scan:
             references = [Reference((names[row] or None) if names else None, message_ids[row]) for row in kept]

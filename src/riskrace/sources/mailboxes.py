@@ -73,6 +73,10 @@ class Mailboxes:
     def total(self) -> int:
         return len(self._entries)
 
+    @property
+    def already_read(self) -> bool:
+        return not self._entries
+
     def __iter__(self) -> Iterator[Delivery]:
         while self.done < self.total:
             entries, size = [], 0

@@ -11,11 +11,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from riskrace.records.decoded import Decoded, Purpose, Rejection
+from riskrace.records.decoded import Decoded, Purpose, Reason, Rejection
 from riskrace.web.problems import Problem
 from riskrace.web.service import Service, StreamHandle
 
 MAX_BODY_BYTES = 64 << 20
+_MAX_LINES = 1_000_000
 _MAX_HELD_BYTES = 256 << 20  # of all large bodies at once
 _SMALL_BYTES = 256 << 10  # bodies up to this size never wait for room, so slow uploads cannot starve them
 _INLINE_BYTES = 16 << 10  # work on less than this is quicker than a hand-over to a thread
@@ -85,8 +86,10 @@ async def read_records(request: Request, stream: StreamHandle, body: bytes, purp
         query = request.query_params
         mail = {key: query[key] for key in ("id", "label", "source") if key in query} | fixed | {"mail": body}
         return Posted(await off_the_loop(len(body), lambda: stream.reader.records([mail], purpose)), body, mail, False)
+    if len(body) > _MAX_LINES and body.count(b"\n") > _MAX_LINES:
+        raise Problem(413, f"A body may have {_MAX_LINES:,} lines. Send fewer records at once.")
     decoded = await off_the_loop(len(body), lambda: stream.reader.body(body, purpose))
-    count = len(decoded.batch) + len(decoded.rejections)
+    count = len(decoded.batch) + sum(each.reason != Reason.unknown_scan for each in decoded.rejections)
     if not count:
         raise Problem(422, "The body is empty. Send a JSON record, or one a line.")
     return Posted(decoded, body, None, count > 1 or kind in ("application/x-ndjson", "application/jsonl"))

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from riskrace.engine import ids
 from riskrace.engine.engine import Learned
 from riskrace.engine.events import Entered, Labelled
-from riskrace.records.decoded import Purpose, Reason, Rejection
+from riskrace.records.decoded import Purpose, Reason, upheld
 from riskrace.sources.delivery import MAX_RAW_BYTES, Refused
 from riskrace.store.models import read_model
 from riskrace.web.problems import Problem, json_response
@@ -61,14 +61,12 @@ async def enter(request: Request, body: bytes) -> Response:
 async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) -> dict[str, Any]:
     stream = stream_of(request)
     posted = await read_records(request, stream, body, purpose, **fixed)
-    batch, places, rejections, _ = posted.decoded
+    batch, _, rejections, _ = posted.decoded
     if purpose == Purpose.label:  # a message that is reported twice is known by its digest
         batch = replace(batch, ids=np.where(batch.ids, batch.ids, batch.digests))
-    event = Labelled(batch, dict(Counter(rejection.reason for rejection in rejections)))
-    learned: Learned = await asyncio.wrap_future(stream.submit(event))
-    unmatched = places[learned.kinds == ids.UNMATCHED].tolist()
-    gone = "no scan has this id, and the record has nothing to learn from"
-    rejections = sorted(rejections + [Rejection(place, Reason.unknown_scan, gone) for place in unmatched])
+    unreadable = Counter[Reason](each.reason for each in rejections if each.reason != Reason.unknown_scan)
+    learned: Learned = await asyncio.wrap_future(stream.submit(Labelled(batch, dict(unreadable))))
+    rejections, unmatched = upheld(rejections, batch, learned.unmatched), int(learned.unmatched.sum())
 
     def note_refused() -> None:
         lines, route = posted.lines(), request.scope["path"]
@@ -84,8 +82,8 @@ async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) 
         await run_in_threadpool(note_refused)
     repeats = int(np.count_nonzero(learned.kinds == ids.REPEAT))
     errors = [error_of(rejection) for rejection in rejections[:_LISTED_ERRORS]]
-    answer = {"accepted": len(batch) - len(unmatched) - repeats, "rejected": len(rejections), "repeats": repeats}
-    if len(batch) == len(unmatched):
+    answer = {"accepted": len(batch) - unmatched - repeats, "rejected": len(rejections), "repeats": repeats}
+    if len(batch) == unmatched:
         first = rejections[0]
         status = 413 if first.reason == Reason.too_large else 422
         raise Problem(
