@@ -26,7 +26,8 @@ def main():
         print(f"\n{path}")
         figure = Figure(figsize=(10, 4), layout="constrained")
         modules[name].draw(figure)
-        figure.savefig(path, dpi=90)
+        if figure.axes:  # one that lacks its corpus draws nothing
+            figure.savefig(path, dpi=90)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,10 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.utils.estimator_checks import check_estimator
 
+from benchmarks.pursuit import newsgroups, thesis_f1
 from riskrace.errors import InputError
 from riskrace.pursuit import GreedyRidgeClassifier, descent
+from tests.support import corpus
 
 
 def problem(seed=0, classes=4, features=60):
@@ -120,3 +122,11 @@ def test_one_class_is_refused():
 def test_it_passes_scikit_learns_estimator_checks():
     results = check_estimator(GreedyRidgeClassifier(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
+
+
+def test_it_reaches_the_thesis_f1_on_newsgroups():
+    corpus("newsgroups-train.jsonl.xz")
+    train, test = newsgroups()
+    model = GreedyRidgeClassifier(2000, alpha=2).fit(*train)
+    assert len(model.support_) == 2000
+    assert thesis_f1(model, *test) >= 0.813

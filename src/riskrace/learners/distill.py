@@ -56,7 +56,7 @@ def distill(
     labels = examples.labels[split.fitted]
     _check_labels(examples.labels, labels)
     terms = _Terms(examples.features.take(split.fitted), hash_bits)
-    order = GreedyRidgeClassifier(max_terms, _RIDGE).fit(terms.matrix, labels).support_
+    order = terms.ranked(labels, max_terms)
     if not len(order):
         raise InputError(f"No term occurs twice and tells spam from ham in the {len(labels):,} examples to fit on.")
     sizes = sizes_up_to(len(order)).tolist() if len(split.judged) > 1 else [len(order)]
@@ -103,14 +103,20 @@ class _Terms:
                 (known.scale(rows).numbers, rows.number_keys, rows.number_starts), (rows.size, known.numbers.size)
             ),
         ]
-        self.matrix = sparse.hstack(parts, format="csr").tocsc()
-        self.matrix.eliminate_zeros()
+        self._matrix = sparse.hstack(parts, format="csr").tocsc()
+        self._matrix.eliminate_zeros()
         typical = [math.sqrt(max(np.median(np.diff(starts)), 1)) for starts in (rows.starts, rows.number_starts)]
         self._scales: Floats = np.repeat(typical, [known.indicators.size, known.numbers.size])
 
+    def ranked(self, labels: Labels, count: int) -> Ints:
+        """Ridge would share a weight among equal columns, such as a word and its 4-grams, so only the first may enter."""
+        signatures = np.random.default_rng(0).random(len(labels)) @ self._matrix
+        distinct = np.sort(np.unique(signatures, return_index=True)[1])
+        return distinct[GreedyRidgeClassifier(count, _RIDGE).fit(self._matrix[:, distinct], labels).support_]
+
     def refitted(self, columns: Ints, labels: Labels) -> LinearScorer:
         scales, is_number = self._scales[columns], columns >= self._known.indicators.size
-        model = LogisticRegression(C=_LOGISTIC_C, max_iter=2000).fit(self.matrix[:, columns] * scales, labels)
+        model = LogisticRegression(C=_LOGISTIC_C, max_iter=2000).fit(self._matrix[:, columns] * scales, labels)
         weights = (model.coef_[0] * scales).astype(np.float32)
         intercept = float(model.intercept_[0])
         return LinearScorer(np.pad(weights[~is_number], (1, 0)), np.pad(weights[is_number], (1, 0)), intercept)
