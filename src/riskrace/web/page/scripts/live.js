@@ -2,7 +2,9 @@
 
 const POLL_MS = 2_000;
 
-const live = { turn: 0, timer: null, paused: false, heardAt: null };
+const live = { turn: 0, timer: null, heardAt: null };
+
+const connectionState = () => document.body.dataset.connection;
 
 const wantedStream = () => new URLSearchParams(location.search).get("stream");
 
@@ -18,12 +20,11 @@ async function poll() {
   const [outcome] = await Promise.allSettled([fetchSnapshot()]);
   if (turn !== live.turn) return;
   if (outcome.reason?.status === 401) return askForToken();
-  if (!live.paused && !document.hidden) live.timer = setTimeout(poll, POLL_MS);
+  if (!document.hidden) live.timer = setTimeout(poll, POLL_MS);
   byId("unlock").hidden = true;
-  byId("pause").hidden = Boolean(outcome.reason) && !live.paused;
   if (outcome.reason) return showTrouble(outcome.reason);
   live.heardAt = new Date();
-  showConnection(live.paused ? "Paused" : "Live");
+  showConnection("Live");
   draw(outcome.value);
 }
 
@@ -50,6 +51,8 @@ function drawChooser(held, elsewhere, stream) {
 function showConnection(state, trouble) {
   document.body.dataset.connection = state;
   fill("connection", state);
+  fill("pause", state === "Paused" ? "Resume" : "Pause");
+  byId("pause").hidden = !["Live", "Paused"].includes(state);
   fill("banner", trouble);
   byId("banner").hidden = !trouble;
 }
@@ -57,7 +60,7 @@ function showConnection(state, trouble) {
 function showTrouble(error) {
   const stale = drawn && ` These figures are from ${live.heardAt.toLocaleString()}.`;
   const state = error instanceof Silence ? "Disconnected" : "Unavailable";
-  showConnection(state, [error.message, stale, !live.paused && " The page keeps trying."]);
+  showConnection(state, [error.message, stale, " The page keeps trying."]);
 }
 
 function askForToken() {
@@ -66,7 +69,7 @@ function askForToken() {
   showConnection("Locked");
   byId("token-refused").hidden = !sessionStorage.getItem(TOKEN_KEY);
   sessionStorage.removeItem(TOKEN_KEY);
-  byId("pause").hidden = byId("stream-chooser").hidden = true;
+  byId("stream-chooser").hidden = true;
   byId("unlock").hidden = false;
   byId("token").focus();
 }
@@ -86,15 +89,13 @@ byId("stream").addEventListener("change", () => {
 });
 
 byId("pause").addEventListener("click", () => {
-  live.paused = !live.paused;
-  fill("pause", live.paused ? "Resume" : "Pause");
-  if (!live.paused) return poll();
+  if (connectionState() === "Paused") return poll();
   stopPolling();
   showConnection("Paused");
 });
 
 document.addEventListener("visibilitychange", () => {
-  if (!document.hidden && !live.paused && byId("unlock").hidden) poll();
+  if (!document.hidden && !["Paused", "Locked"].includes(connectionState())) poll();
 });
 
 showConnection("Connecting");

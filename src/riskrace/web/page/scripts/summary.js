@@ -71,8 +71,8 @@ function caveats({ audits, confidence, judged_at, fp_budget, best }) {
       `The intervals are wider for ${counted(audits.unanswered, "unanswered audit")}, counted as the worst case.`,
     budget &&
       (best
-        ? `Each hypothesis has a threshold certified for ${budget}, which holds while ham stays as it was then. ` +
-          "The leader has none."
+        ? `Each hypothesis has a threshold certified for ${budget}, with the same confidence, ` +
+          "for as long as ham stays as it was then. The leader has none."
         : `Until a certified hypothesis is best, the leader scores, and nothing holds it to ${budget}.`),
   ]);
 }
