@@ -138,6 +138,7 @@ def dovecot(url, token=""):
             }}
             {(hooks / "95-riskrace.conf").read_text().replace("/etc/dovecot/riskrace", str(hooks))}
         """)
+        subprocess.run([program("sievec"), "-c", folder / "dovecot.conf", hooks], check=True)
         with running([command, "-F", "-c", folder / "dovecot.conf"], imap_port, folder / "log"):
             try:
                 with imaplib.IMAP4("127.0.0.1", imap_port, timeout=30) as imap:
