@@ -26,7 +26,7 @@ def test_state_is_written_only_after_a_change_and_holds_no_text(tmp_path):
         checkpoint = daemon.state / "default.ckpt"
         daemon.post("/v1/examples", {"text": "confidential", "label": "ham"})
         daemon.post("/v1/scan", {"text": "confidential"})
-        eventually(lambda: daemon.metric("riskrace_unsaved_since_timestamp_seconds") is None)
+        eventually(lambda: daemon.metric("riskrace_unsaved_seconds") == 0)
         written = checkpoint.stat()
         daemon.post("/v1/score", {"text": "hello"})
         assert daemon.stop() == 0

@@ -1,6 +1,11 @@
-"""Prometheus metrics. A stream's series all come from one view, so its bounds never disagree within a scrape."""
+"""Prometheus metrics. A stream's series all come from one view, so its bounds never disagree within a scrape.
 
+No series comes or goes as the race moves on: what is unknown is NaN, and an empty slot's bounds are the whole range.
+"""
+
+import math
 import re
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,7 +30,11 @@ _HELP = {
     "risk_variance": "Instantaneous variance estimator of the clipped hinge loss.",
     "auc": "Exact area under the ROC curve over the latest audited examples. A point estimate.",
     "rival_verdict": "1 if the leader is proved better than the rival on a loss, -1 if proved worse, else 0.",
-    "best_hypothesis_id": "The id of the best hypothesis.",
+    "best_hypothesis_id": "The id of the best hypothesis, or 0 while there is none.",
+    "hypothesis_id": "The id of the hypothesis in a slot, or 0 while it is empty.",
+    "leading": "1 for the learner that is the leader now, else 0.",
+    "race_info": "Always 1. Its labels give the race's loss and rule.",
+    "judged_at_scan": "1 once the figures are from scan time. While it is 0 they assume instant feedback.",
     "drift": "1 while the leader's recent error is proved to be above its error over all time.",
     "fp_budget": "The highest false-positive rate that a hypothesis may have.",
     "hypotheses_alive": "Hypotheses in the race.",
@@ -45,10 +54,12 @@ _HELP = {
     "consumer_lag": "Records in a partition that have not been read.",
     "ready": "1 while the stream can read its sources and write its state.",
     "checkpoint_timestamp_seconds": "When the newest durable checkpoint was taken.",
-    "unsaved_since_timestamp_seconds": "When the oldest change that no checkpoint holds was made. Absent if none.",
+    "unsaved_seconds": "The age of the oldest change that no checkpoint holds, or 0 if there is none.",
     "inbox_bytes": "Size of the events that no checkpoint holds yet.",
 }
 _RISKS = {"estimate": "risk", "lower": "risk_lower", "upper": "risk_upper", "variance": "risk_variance"}
+_NO_RATE = {"estimate": None, "lower": 0.0, "upper": 1.0}
+_NO_HINGE = _NO_RATE | {"upper": 2.0, "variance": None}
 _VERDICTS = {"leader_better": 1, "undecided": 0, "rival_better": -1}
 _RESERVED = re.compile(r"leader|best|slot-\d+|rival:.*", re.DOTALL)
 
@@ -76,25 +87,31 @@ class _StreamCollector(Collector):
         service = self._service
         for stream, handle in service.streams.items():
             view, health = handle.view, handle.health
-            samples = [*_risks(view), *_counts(view), *_health(health, service.problem)]
+            samples = [*_risks(view), *_race(view), *_counts(view), *_health(health, service.problem)]
             for (topic, partition), lag in service.lag.items():
                 if topic == stream:
                     samples.append(("consumer_lag", {"topic": topic, "partition": str(partition)}, lag))
             for name, labels, value in samples:
-                if value is not None:
-                    families[name].add_sample(f"riskrace_{name}", {"stream": stream, **labels}, value)
+                labels = {"stream": stream, **labels}
+                families[name].add_sample(f"riskrace_{name}", labels, math.nan if value is None else value)
         yield from families.values()
 
 
 def _models(view: View) -> Iterator[tuple[str, Json]]:
     status = view.status
+    unjudged, seated = _unjudged(status["leader"]), {each["slot"]: each for each in status["hypotheses"]}
     yield "leader", status["leader"]
-    if status["best"]:
-        yield "best", status["best"]
+    yield "best", status["best"] or unjudged
     yield from ((learner["name"], learner) for learner in status["learners"])
-    yield from ((f"slot-{hypothesis['slot']}", hypothesis) for hypothesis in status["hypotheses"])
+    yield from ((f"slot-{slot}", seated.get(slot, unjudged)) for slot in range(view.policy.slots))
     for name, rival in status["rivals"].items():  # a rival cannot pass for one of the models above
         yield (f"rival:{name}" if name in view.learners or _RESERVED.fullmatch(name) else name), rival
+
+
+def _unjudged(like: Json) -> Json:
+    """The same losses as another model has, with nothing counted."""
+    losses = {loss: _NO_HINGE if loss == "hinge" else _NO_RATE for loss in like["recent"]}
+    return losses | {"recent": losses}
 
 
 def _risks(view: View) -> Iterator[Sample]:
@@ -102,11 +119,20 @@ def _risks(view: View) -> Iterator[Sample]:
         for loss in figures["recent"]:
             for window, interval in (("all", figures[loss]), ("recent", figures["recent"][loss])):
                 labels = {"model": model, "loss": loss, "window": window}
-                yield from ((name, labels, interval.get(key)) for key, name in _RISKS.items())
+                yield from ((name, labels, interval[key]) for key, name in _RISKS.items() if key in interval)
         if "auc" in figures:
             yield "auc", {"model": model}, figures["auc"]["estimate"]
         for loss, verdict in figures.get("verdicts", {}).items():
             yield "rival_verdict", {"model": model, "loss": loss}, _VERDICTS[verdict]
+
+
+def _race(view: View) -> Iterator[Sample]:
+    race, ids = view.status["race"], {runner.slot: runner.id for runner in view.runners}
+    yield "race_info", {"loss": race["loss"], "rule": race["rule"]}, 1
+    yield from (("hypothesis_id", {"model": f"slot-{slot}"}, ids.get(slot, 0)) for slot in range(view.policy.slots))
+    yield from (("leading", {"model": name}, int(name == view.leader_name)) for name in view.learners)
+    if view.policy.fp_budget:
+        yield "fp_budget", {}, view.policy.fp_budget
 
 
 def _counts(view: View) -> Iterator[Sample]:
@@ -117,9 +143,9 @@ def _counts(view: View) -> Iterator[Sample]:
     yield from (("rejected_total", {"reason": reason.value}, view.rejected.get(reason, 0)) for reason in Reason)
     yield from (("audits_total", {"outcome": outcome}, count) for outcome, count in status["audits"].items())
     plain = {
-        "best_hypothesis_id": view.best and view.best.id,
+        "best_hypothesis_id": view.best.id if view.best else 0,
         "drift": int(status["drift"]),
-        "fp_budget": view.policy.fp_budget,
+        "judged_at_scan": int(view.judged_at == "scan"),
         "hypotheses_alive": len(view.runners),
         "hypotheses_pruned_total": view.race.pruned,
         "hypotheses_retired_total": view.race.retired,
@@ -138,5 +164,5 @@ def _counts(view: View) -> Iterator[Sample]:
 def _health(health: Health, problem: str | None) -> Iterator[Sample]:
     yield "ready", {}, int(not (health.problems or problem))
     yield "checkpoint_timestamp_seconds", {}, health.saved_at
-    yield "unsaved_since_timestamp_seconds", {}, health.unsaved_since
+    yield "unsaved_seconds", {}, max(time.time() - health.unsaved_since, 0) if health.unsaved_since else 0
     yield "inbox_bytes", {}, health.inbox_bytes
