@@ -33,3 +33,11 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(0.02)
     return value
+
+
+def unprivileged():
+    """A prefix that runs a command as a user whom read-only files stop. It can read a Python in root's home."""
+    if os.getuid():
+        return []
+    reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    return [program("setpriv"), "--reuid=10001", "--regid=10001", "--clear-groups", *reading]

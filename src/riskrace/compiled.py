@@ -1,32 +1,25 @@
-"""The decorators that compile kernels, and the cache that keeps them between runs."""
+"""The decorators that compile kernels."""
 
-import hashlib
-import os
-import re
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+from riskrace.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
-_IMPORT = re.compile(rb"^from riskrace\.([\w.]+) import", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and checks no index."""
-    outer = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    folder = _cache_root() / _fingerprint(Path(function.__code__.co_filename))
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = outer  # type: ignore[attr-defined]
+    return _cached(function, _OPTIONS)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel of a few microseconds. It keeps the GIL, since winning that back from a busy thread takes longer."""
+    return _cached(function, _OPTIONS | {"nogil": False})
 
 
 def inlined(function: Function) -> Function:
@@ -35,22 +28,7 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
-@cache
-def _cache_root() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or home / "riskrace")
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        return Path(tempfile.mkdtemp(prefix="riskrace-kernels-"))
-    return root
-
-
-@cache
-def _fingerprint(file: Path) -> str:
-    """A hash of a module and of the modules it imports from: numba misses edits to a callee in another file."""
-    source = file.read_bytes()
-    imported = (_PACKAGE / f"{name.decode().replace('.', '/')}.py" for name in _IMPORT.findall(source))
-    parts = "".join(_fingerprint(path) for path in imported if path.is_file())
-    return hashlib.sha256(source + parts.encode()).hexdigest()[:16]
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)

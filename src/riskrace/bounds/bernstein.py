@@ -6,7 +6,7 @@ It is the gamma-exponential mixture of Howard, Ramdas, McAuliffe and Sekhon, cen
 from math import exp, inf, lgamma, log, log1p, pi, sqrt
 
 from riskrace.bounds.arguments import check_at_least, check_probability
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined
 
 _RHO = 3.0
 _LOG_MIXTURE_AT_START = log(2 * (exp(3) - 8.5) / 27)  # G(3, 0), below, in closed form
@@ -29,7 +29,7 @@ def bernstein_radius(count: float, variation: float, delta: float = 0.05) -> flo
     return _boundary(float(variation) + _RHO, level) / count if count else inf
 
 
-@kernel
+@brief_kernel
 def _boundary(shape: float, level: float) -> float:
     """The s at which ln G(shape, s) reaches `level`, where G(a, s) = ∫₀¹ u^(a−1) e^((a+s)(1−u)) du.
 

@@ -5,7 +5,7 @@ from math import exp, expm1, log, log1p
 import numpy as np
 
 from riskrace.bounds.arguments import check_loss_sum, check_probability
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined
 
 _RANKS = np.tile(np.arange(32.0), 2)
 _TILTS = np.repeat([-2.0, 2.0], 32) * 2 ** (-_RANKS / 2)
@@ -30,7 +30,7 @@ def kl_interval(count: float, loss_sum: float, delta: float = 0.05) -> tuple[flo
     return _ends(float(count), float(loss_sum), -log(delta)) if count else (0.0, 1.0)
 
 
-@kernel
+@brief_kernel
 def _ends(count: float, loss_sum: float, level: float) -> tuple[float, float]:
     # Where one tilt alone reaches the level is known in closed form, and lies outside the interval.
     lower, upper = 0.0, 1.0

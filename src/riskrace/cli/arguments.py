@@ -72,6 +72,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     enter = _add_client(command("enter", "client:enter", "enter a saved model in a running race"))
     enter.add_argument("file", metavar="FILE", help="a model file")
+
+    ahead = command("compile", "compile:compile_kernels", "compile the kernels now, so that the first start is quick")
+    ahead.add_argument("--portable", action="store_true", help="for this processor's whole family, as an image needs")
     return parser
 
 

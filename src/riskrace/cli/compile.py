@@ -1,0 +1,19 @@
+"""`compile`."""
+
+import sys
+from argparse import Namespace
+
+from riskrace.errors import InputError
+from riskrace.kernel_cache import compile_portably, writable_folder
+
+
+def compile_kernels(arguments: Namespace) -> None:
+    if not (folder := writable_folder()):
+        raise InputError("There is nowhere to save the kernels. Set NUMBA_CACHE_DIR to a writable folder.")
+    if arguments.portable:
+        compile_portably()
+    from riskrace.daemon.warm_up import warm_up_every_command  # defines the kernels, which fixes their processor
+
+    print("Compiling the kernels, which takes about half a minute", file=sys.stderr)
+    warm_up_every_command()
+    print(folder)
