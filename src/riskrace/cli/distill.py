@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
 from riskrace.cli.inputs import check_inputs, check_output, open_inputs, progress
 from riskrace.cli.logs import start_logging
@@ -44,11 +44,9 @@ def distill(arguments: Namespace) -> None:
     reader = NamingReader(settings.hash_bits, settings.spam_labels)
 
     examples, rejected = _read(arguments, settings, reader)
-    result = distilling.distill(
-        examples, arguments.max_terms, settings.hash_bits, settings.delta, settings.seed, _track
-    )
+    result = _distilled(examples, arguments.max_terms, settings)
     report = {
-        "file": arguments.out,
+        "file": os.fsencode(arguments.out).decode(errors="replace"),
         "examples": len(examples) - result.repeats,
         "rejected": rejected,
         "repeats": result.repeats,
@@ -62,7 +60,6 @@ def distill(arguments: Namespace) -> None:
     }
     save_model(result.hypothesis, arguments.out)
     if arguments.json:
-        report["file"] = os.fsencode(arguments.out).decode(errors="replace")
         sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
     else:
         show_distilled(report)
@@ -93,10 +90,15 @@ def _read(arguments: Namespace, settings: Settings, reader: Reader) -> tuple[Bat
     return Batch.join(batches), rejected
 
 
-def _track(sizes: list[int]) -> Iterable[int]:
-    return track(
-        sizes, "Fitting each size", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    )
+def _distilled(examples: Batch, max_terms: int, settings: Settings) -> distilling.Distilled:
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Choosing terms", total=None)
+
+        def track(sizes: list[int]) -> Iterable[int]:
+            bar.update(task, description="Fitting each size")
+            return bar.track(sizes, task_id=task)
+
+        return distilling.distill(examples, max_terms, settings.hash_bits, settings.delta, settings.seed, track)
 
 
 def _terms(result: distilling.Distilled, reader: NamingReader) -> list[dict[str, Any]]:

@@ -75,16 +75,16 @@ def show_distilled(report: Json) -> None:
         if (risk := report[loss]) != error or loss != "novel_error":
             risks.add_row(name, f"{risk['mistakes']:,} in {risk['count']:,}", f"{_percent(risk['upper'], math.ceil)}%")
     console.print(terms)
-    console.print(f"Wrote {len(report['terms']):,} terms to {printable(report['file'])}", style="bold")
+    console.print(f"Wrote a model of size {len(report['terms']):,} to {printable(report['file'])}", style="bold")
     console.print(
         f"Fitted on {report['fitted']:,} examples, with {error['count']:,} held out at random, "
         f"{report['rejected']:,} rejected and {report['repeats']:,} repeats."
     )
     console.print(risks)
     console.print(
-        f"Each bound holds with {report['confidence'] * 100:.6g}% confidence, allowing for the choice among "
-        f"{len(report['sizes'])} sizes,\nif the audits are independent draws from the mail that the model will meet.\n"
-        "It says nothing of drift: use `riskrace enter` to have later examples judge the model."
+        f"Each bound holds with {report['confidence'] * 100:.6g}% confidence, allowing for the choice of size, if the\n"
+        "audits are independent draws from one distribution and the mail comes from it too.\n"
+        "Later mail can fare far worse: use `riskrace enter` to have it judge the model."
     )
     if report["vacuous"]:
         console.print(
