@@ -11,7 +11,7 @@ from riskrace.sources.kafka.settings import KafkaSettings
 from riskrace.sources.kafka.source import KafkaSource
 from tests.support import eventually
 
-LONG = os.environ.get("RISKRACE_LONG_TESTS") == "1"
+LONG = os.environ.get("RISKRACE_TEST_LONG") == "1"
 
 
 def example(number, label="ham"):
@@ -32,11 +32,11 @@ class Stream:
     def __init__(self):
         self.ids, self.refused = [], []
         self.position = self.problem = None
-        self.saving, self.stopped = True, False
+        self.saving, self.stopped = True, None
 
     def deliver(self, delivery):
         if self.stopped:
-            raise StateError("superseded")
+            raise StateError(self.stopped)
         self.refused += delivery.refused
         if self.saving:
             self.position = json.loads(json.dumps(delivery.position))
@@ -68,7 +68,7 @@ class Streams:
             raise StateError("max_streams is reached")
         self.opened.add(name)
         self.openings += 1
-        self[name].stopped, self[name].problem = False, None
+        self[name].stopped, self[name].problem = None, None
         return self[name]
 
     def close(self, name, *, checkpoint=True):

@@ -73,9 +73,9 @@ def test_a_stream_that_has_stopped_is_opened_again_from_its_checkpoint(broker, s
     topic = broker.topic()
     with reading(broker.address, streams, topic, group=unique("group")):
         eventually(lambda: streams[topic].position)
-        streams[topic].stopped = True
-        broker.produce(topic, examples(10))
+        streams[topic].stopped = "superseded"
         assert "superseded" in eventually(lambda: streams.problem)
+        broker.produce(topic, examples(10))
         assert streams[topic].holds(ids(10))
         eventually(lambda: streams.problem is None)
 

@@ -3,7 +3,7 @@ import time
 from contextlib import closing
 
 import pytest
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
 from riskrace.errors import InputError
 from riskrace.records.decoded import Reason
@@ -207,6 +207,7 @@ def test_dead_letters_with_no_topic_are_dropped_with_a_warning(broker, caplog):
 
 def test_reading_follows_partitions_across_brokers(streams):
     with closing(Broker()) as broker, closing(Broker(joins=broker)) as peer:
+        broker.admin = KafkaAdminClient(bootstrap_servers=broker.address)  # one that knows both
         topic = broker.topic(assignments={0: [broker.node, peer.node], 1: [peer.node, broker.node]})
 
         def produce(*span):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_CONNECTING = "Connecting to Kafka."
+
 Feeder = Callable[[Reader, Sink, threading.Event], None]
 """A source for one stream, which runs until the event is set."""
 
@@ -65,6 +67,7 @@ class Trainer:
         if settings.kafka.servers:
             from riskrace.sources.kafka.source import KafkaSource
 
+            self.problem = _CONNECTING
             kafka = self._kafka = KafkaSource(settings.kafka, reader, self)
             self._spawn("kafka", lambda: kafka.run(self._stop))
 
@@ -88,7 +91,7 @@ class Trainer:
                 worker.close(checkpoint=checkpoint)
 
     def report(self, problem: str | None) -> None:
-        if problem != self.problem:
+        if problem != self.problem and (problem or self.problem != _CONNECTING):
             log.log(logging.ERROR if problem else logging.INFO, "%s", problem or "Kafka has recovered")
         self.problem = problem
 

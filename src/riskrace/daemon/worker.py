@@ -62,6 +62,10 @@ class Worker:
             self._deliveries.append(delivery)
             self._wake.notify_all()
 
+    @property
+    def stopped(self) -> str | None:
+        return self._stopped
+
     def saved_position(self, source: str) -> Position | None:
         return self._stream.saved_positions.get(source)
 

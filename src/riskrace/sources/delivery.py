@@ -40,6 +40,10 @@ class Sink(Protocol):
     def deliver(self, delivery: Delivery) -> None:
         """Queue a delivery, waiting while the stream is behind. Raises RiskraceError once the stream has stopped."""
 
+    @property
+    def stopped(self) -> str | None:
+        """Why the stream takes no more, or None while it runs."""
+
     def saved_position(self, source: str) -> Position | None:
         """The position in the newest durable checkpoint: where to start, and what may be committed elsewhere."""
 

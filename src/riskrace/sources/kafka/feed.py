@@ -50,6 +50,8 @@ class Feed(threading.Thread):
         outage = Outage(self._settings)
         gap: str | None = None  # lasts until a restart: a log that has lost records may grow back over the place
         while not self.stopping.is_set():
+            if why := self._sink.stopped:
+                raise RiskraceError(why)
             pause = _RETRY_SECONDS
             try:
                 if gap:

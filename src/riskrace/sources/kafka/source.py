@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 
 from kafka.errors import KafkaError
@@ -37,7 +37,7 @@ class KafkaSource:
         self._feeds: dict[str, Feed] = {}
         self._failures: dict[str, tuple[float, str]] = {}  # when to try a stream again, and what was wrong
         self._outage: str | None = None
-        self._problem: str | None = None
+        self._listed = False
 
     @property
     def lag(self) -> Mapping[tuple[str, int], int]:
@@ -46,8 +46,10 @@ class KafkaSource:
 
     @property
     def elsewhere(self) -> frozenset[str]:
-        """The subscribed topics that another daemon holds."""
-        return self._wanted - self._group.topics if self._group and self._group.joined else frozenset()
+        """The subscribed topics that another daemon holds, or is handing over."""
+        if not (self._group and self._group.joined):
+            return frozenset()
+        return self._wanted.difference(self._feeds.copy(), self._failures.copy())
 
     def run(self, stop: threading.Event) -> None:
         """Read until `stop` is set. The caller closes the streams that are still open."""
@@ -60,7 +62,10 @@ class KafkaSource:
                 self._tend(stop)
                 stop.wait(_TICK_SECONDS)
         finally:
-            _halt(self._feeds.values())
+            for feed in self._feeds.values():
+                feed.stopping.set()
+            for feed in self._feeds.values():
+                feed.join()
 
     def finish(self) -> None:
         """After the streams' last checkpoints: commit their positions and leave the group."""
@@ -81,10 +86,11 @@ class KafkaSource:
                 else:
                     outage.end()
                     self._wanted = frozenset(filter(self._settings.wants, [*self._settings.topics, *topics]))
-                    self._outage = None
+                    self._outage, self._listed = None, True
                 stop.wait(_LIST_SECONDS)
 
     def _tend(self, stop: threading.Event) -> None:
+        settled = self._listed and (not self._group or self._group.joined or not self._wanted)  # else still starting
         if self._group:
             self._group.wanted, self._group.offsets = self._wanted, self._saved_offsets()
         mine = self._wanted & self._group.topics if self._group else self._wanted
@@ -104,7 +110,7 @@ class KafkaSource:
             due = topic not in self._failures or time.monotonic() > self._failures[topic][0]
             if due and not stop.is_set() and (not self._group or (self._group.current and topic in self._group.topics)):
                 self._open(topic)
-        self._report()
+        self._report(settled)
 
     def _open(self, topic: str) -> None:
         try:
@@ -117,29 +123,23 @@ class KafkaSource:
             self._feeds[topic].start()
 
     def _close(self, topic: str) -> None:
-        _halt([self._feeds.pop(topic)])
+        feed = self._feeds.pop(topic)
+        feed.stopping.set()
         try:
-            self._streams.close(topic)
+            self._streams.close(topic)  # which also frees a feed that waits on a stalled stream
         except RiskraceError as error:
             log.warning("Topic %s will be read again from its previous checkpoint: %s", topic, error)
+        feed.join()
 
     def _fail(self, topic: str, cause: object) -> None:
         self._failures[topic] = time.monotonic() + _REOPEN_SECONDS, f"Topic {topic} is not being read: {cause}"
 
-    def _report(self) -> None:
+    def _report(self, settled: bool) -> None:
         problems = [self._outage or (self._group and self._group.problem), *(why for _, why in self._failures.values())]
         problem = " ".join([why for why in problems if why][:3]) or None
-        if problem != self._problem:
-            self._problem = problem
+        if problem or settled:
             self._streams.report(problem)
 
     def _saved_offsets(self) -> dict[tuple[str, int], int]:
         feeds = self._feeds.items()
         return {(topic, index): offset for topic, feed in feeds for index, offset in enumerate(feed.saved_offsets())}
-
-
-def _halt(feeds: Iterable[Feed]) -> None:
-    for feed in feeds:
-        feed.stopping.set()
-    for feed in feeds:
-        feed.join()
