@@ -20,6 +20,7 @@ def test_an_open_page_follows_a_daemon_from_empty_through_a_prune_and_a_restart(
 
         daemon.post("/v1/examples", [*records(40, rival="rspamd", misses=0.3), {"text": "no label"}])
         expect(headline).to_contain_text("No hypothesis is best yet. The leader’s recent error rate was")
+        expect(advice).to_contain_text("Wait for more audits")
         expect(page.locator("#events")).to_have_text("No hypothesis has been pruned yet.")
         expect(page.locator("#intake .part")).to_have_text("no label1")
 

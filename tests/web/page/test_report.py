@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from riskrace.engine.engine import Engine
 from riskrace.engine.events import Scanned, TimePassed
@@ -70,6 +71,17 @@ def test_every_interval_of_the_race_and_the_rivals_is_rounded_outwards(page, sho
         assert_rounded_outwards(cell, interval)
 
 
+def test_pointing_at_the_chart_shows_the_interval_as_it_stood_then(page, show):
+    engine = trained(records(1000), records(1000, swapped=True))
+    show(engine)
+    page.locator("#chart").hover()
+    expect(page.locator("#legend")).not_to_contain_text("At 2,000 examples")
+    legend, past = page.inner_text("#legend"), engine.view("default", engine.freeze_leader()).past
+    (point,) = (point for point in past if legend.startswith(f"At {point['examples']:,} examples"))
+    assert 800 < point["examples"] < 1200
+    assert_rounded_outwards(legend, point["leader"]["error"])
+
+
 def test_a_bar_is_drawn_where_its_axis_says(page, show):
     interval = show(trained(records(3000)))["best"]["recent"]["error"]
     most = float(page.locator(".axis span").last.inner_text().removesuffix("%")) / 100
@@ -81,10 +93,11 @@ def test_a_bar_is_drawn_where_its_axis_says(page, show):
 @pytest.mark.parametrize(
     ("flags", "misses", "finding", "advice"),
     [
-        (0.2, 0.2, "fewer errors than R, and the leader has had fewer false positives.", "Consider the leader"),
+        (0.2, 0.2, "fewer errors than R, and fewer false positives.", "Consider the leader"),
         (0.02, 0.3, "fewer errors than R; on false positives it is too early to tell.", "Keep R for now"),
-        (0.0, 0.3, "fewer errors than R, but the leader has had more false positives.", "Do not replace R"),
-        (0.0, 0.0, "more errors than R, and the leader has had more false positives.", "Do not replace R"),
+        (0.0, 0.3, "fewer errors than R, but more false positives.", "Do not replace R"),
+        (0.0, 0.0, "more errors than R, and more false positives.", "Do not replace R"),
+        (0.0, 0.045, "makes fewer errors, but the leader has had more false positives.", "Do not replace R"),
         (0.02, 0.02, "whether the leader or R makes fewer errors, or fewer false positives.", "Keep R for now"),
     ],
 )

@@ -30,7 +30,8 @@ def report(view: View) -> bytes:
 
 def _page(scripts: Iterable[str], may_reach: str, data: object) -> bytes:
     """The scripts become one module, so each sees the top-level names of the others."""
-    style, library = _joined(_STYLES), _joined(["uplot/uPlot.iife.min.js"])
+    style = _joined(_STYLES)
+    library = f"/*\n{_joined(['uplot/LICENSE'])}*/\n{_joined(['uplot/uPlot.iife.min.js'])}"
     script = _joined(f"scripts/{name}.js" for name in (*_SHARED_SCRIPTS, *scripts))
     policy = (
         f"default-src 'none'; script-src {_digest(library)} {_digest(script)}; style-src {_digest(style)}; "

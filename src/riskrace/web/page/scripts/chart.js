@@ -49,17 +49,18 @@ function chartOptions() {
     grid: { stroke: cssValue("line"), width: 1 },
   };
   const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 6 });
+  const count = (mark) => (Number.isInteger(mark) ? compact.format(mark) : "");
   const edge = { width: 0, points: { show: false } };
-  const line = ({ colour }) => ({ stroke: cssValue(colour), width: 2, points: { show: () => chart.points.length < 3 } });
+  const line = ({ colour }) => ({ stroke: cssValue(colour), width: 2, points: { show: () => !chart.points[1] } });
   return {
     width: byId("chart").clientWidth,
     height: byId("chart").clientHeight,
     padding: [10, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false } },
-    scales: { x: { time: false, range: (_, first, last) => [first < last ? first : 0, last] }, y: { range: chartHeight } },
+    scales: { x: { time: false, range: chartWidth }, y: { range: chartHeight } },
     axes: [
-      { ...axis, size: 30, space: 70, grid: { show: false }, values: (_, marks) => marks.map(compact.format) },
+      { ...axis, size: 30, space: 70, grid: { show: false }, values: (_, marks) => marks.map(count) },
       { ...axis, size: 52, values: (_, marks) => marks.map(exactPercent) },
     ],
     series: [{}, ...chart.models.flatMap((model) => [{ ...edge }, { ...edge }, line(model)])],
@@ -71,8 +72,13 @@ function chartOptions() {
   };
 }
 
-function chartHeight() {
+function chartWidth() {
   const [first, last] = [chart.points[0].examples, chart.points.at(-1).examples];
+  return [first < last ? first : 0, last];
+}
+
+function chartHeight() {
+  const [first, last] = chartWidth();
   const settled = chart.points.filter((point) => point.examples >= first + SETTLING_SHARE * (last - first));
   const intervals = chart.models.flatMap((model) => settled.map(model.at)).filter((interval) => interval?.count);
   return [0, marksUpTo(Math.max(0, ...intervals.map(({ upper }) => upper)) || 1).at(-1)];

@@ -1,4 +1,4 @@
-// Draws a snapshot, {status, history, events, problems?, lag?}, and again when a choice, the width or the theme changes.
+// Draws a snapshot, {status, history, events, problems?, lag?}, and again on a change of choice, width or theme.
 
 let drawn = null;
 

@@ -44,6 +44,16 @@ function table(selector, headings, rows) {
     element.dataset.heading = headings[column];
     return element;
   };
-  const head = tag("tr", headings.map((heading) => tag("th", heading)));
-  return tag(selector, tag("thead", head), tag("tbody", rows.map((cells) => tag("tr", cells.map(cell)))));
+  const head = tag(
+    "tr",
+    headings.map((heading) => tag("th", heading)),
+  );
+  return tag(
+    selector,
+    tag("thead", head),
+    tag(
+      "tbody",
+      rows.map((cells) => tag("tr", cells.map(cell))),
+    ),
+  );
 }

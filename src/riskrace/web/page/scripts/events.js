@@ -1,6 +1,7 @@
 // What happened in the race, each with its evidence.
 
 const MOST_EVENTS = 50;
+const OVERWHELMING = 1_000; // times the evidence needed
 
 const ENTRY_REASONS = {
   schedule: "Frozen on schedule.",
@@ -30,20 +31,25 @@ const TELLINGS = {
 };
 
 function pairedEvidence({ lost, won, log_evidence, log_needed }) {
-  const times = Math.min(Math.exp(log_evidence - log_needed), 1e6);
+  const times = Math.min(Math.exp(log_evidence - log_needed), OVERWHELMING);
   const factor = times < 10 ? (Math.floor(times * 10) / 10).toFixed(1) : whole(Math.floor(times));
-  const strength = `${times === 1e6 ? "over " : ""}${factor}×`;
+  const strength = `${times === OVERWHELMING ? ">" : ""}${factor}×`;
   return `Lost ${whole(lost)} disagreements, won ${whole(won)}: ${strength} the evidence needed.`;
 }
 
 function drawEvents({ race, audits }, events) {
   const all = chosen("events-kind") === "all";
-  const shown = events.filter(({ event }) => all || event === "pruned").slice(-MOST_EVENTS).reverse();
+  const shown = events
+    .filter(({ event }) => all || event === "pruned")
+    .slice(-MOST_EVENTS)
+    .reverse();
   const item = ({ event, id, at, evidence }) => {
     const [what, why] = TELLINGS[event](evidence);
     return tag("li", tag("b", `Hypothesis ${id} ${what}`), tag("span.muted", `at ${whole(at)}`), tag("p", why));
   };
-  const none = all ? "No hypothesis has entered yet." : `No hypothesis has been pruned ${race.pruned ? "lately" : "yet"}.`;
+  const none = all
+    ? "No hypothesis has entered yet."
+    : `No hypothesis has been pruned ${race.pruned ? "lately" : "yet"}.`;
   fill("events", shown.length ? shown.map(item) : tag("li.empty", none));
   fill(
     "events-note",

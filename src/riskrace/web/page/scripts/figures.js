@@ -3,7 +3,12 @@
 /** For each loss: its column's title, its rate, what that is a share of, and its name within a sentence. */
 const LOSSES = {
   error: { title: "Errors", rate: "error rate", unit: "example", name: "errors" },
-  false_positive: { title: "False positives", rate: "false-positive rate", unit: "ham message", name: "false positives" },
+  false_positive: {
+    title: "False positives",
+    rate: "false-positive rate",
+    unit: "ham message",
+    name: "false positives",
+  },
   false_negative: { title: "False negatives", rate: "rate of missed spam", unit: "spam message", name: "missed spam" },
   ranking: { title: "Misranked pairs", rate: "rate of misranked pairs", unit: "ham–spam pair", name: "ranking" },
   cost: { title: "Weighted errors", rate: "weighted error rate", unit: "example", name: "weighted errors" },

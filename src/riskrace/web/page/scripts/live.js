@@ -31,7 +31,11 @@ async function poll() {
 async function fetchSnapshot() {
   const { streams, elsewhere, problem } = await ask("streams");
   const stream = wantedStream() ?? streams[0]?.name;
-  drawChooser(streams.map(({ name }) => name), elsewhere, stream);
+  drawChooser(
+    streams.map(({ name }) => name),
+    elsewhere,
+    stream,
+  );
   const [status, { history }, { events }] = await Promise.all(
     ["status", "history", "race/events"].map((route) => ask(route, { stream })),
   );

@@ -15,7 +15,12 @@ function drawRace({ race, hypotheses, best }) {
   const row = (each) => {
     const interval = each.recent[race.loss];
     return [
-      [tag("b", each.id), " ", tag("span.muted", named(each.learner)), each.id === best.id && tag("span.badge", "best")],
+      [
+        tag("b", each.id),
+        " ",
+        tag("span.muted", named(each.learner)),
+        each.id === best.id && tag("span.badge", "best"),
+      ],
       interval.count > 0 && intervalBar(interval, marks),
       rangeOrNone(interval),
       rangeOrNone(each.recent.false_positive),
@@ -23,7 +28,10 @@ function drawRace({ race, hypotheses, best }) {
   };
   const headings = ["Hypothesis", "", LOSSES[race.loss].title, "False positives"];
   const standings = table("table.standings", headings, hypotheses.map(row));
-  const axis = tag("div.axis", marks.map((mark) => styled(tag("span", exactPercent(mark)), { at: mark / marks.at(-1) })));
+  const axis = tag(
+    "div.axis",
+    marks.map((mark) => styled(tag("span", exactPercent(mark)), { at: mark / marks.at(-1) })),
+  );
   standings.tHead.rows[0].cells[1].append(axis);
   fill(
     "race",

@@ -47,11 +47,12 @@ function comparison(name, { error, ranking, verdicts }) {
     rival_better: say`The leader has made more errors than ${name}`,
     undecided: say`It is too early to tell whether the leader or ${name} makes fewer errors`,
   };
-  const joint = verdicts.error === verdicts.false_positive ? "and" : "but";
+  const open = verdicts.error === "undecided";
+  const joint = open ? "but the leader has had" : verdicts.error === verdicts.false_positive ? "and" : "but";
   const falsePositives = {
-    leader_better: `, ${joint} the leader has had fewer false positives`,
-    rival_better: `, ${joint} the leader has had more false positives`,
-    undecided: verdicts.error === "undecided" ? ", or fewer false positives" : "; on false positives it is too early to tell",
+    leader_better: `, ${joint} fewer false positives`,
+    rival_better: `, ${joint} more false positives`,
+    undecided: open ? ", or fewer false positives" : "; on false positives it is too early to tell",
   };
   return say`${errors[verdicts.error]}${falsePositives[verdicts.false_positive]}.`;
 }
@@ -78,7 +79,7 @@ function caveats({ audits, confidence, judged_at, fp_budget, best }) {
 }
 
 function drawTiles({ best, leader, drift, fp_budget }) {
-  const tile = (title, figure, detail) => tag("div.panel", tag("dt", title), tag("dd.figure", figure), tag("dd", detail));
+  const tile = (title, figure, more) => tag("div.panel", tag("dt", title), tag("dd.figure", figure), tag("dd", more));
   const rate = (title, model, loss, remark = "") => {
     const { count, estimate } = model.recent[loss];
     const seen = `${whole(Math.round(estimate * count))} in ${counted(count, LOSSES[loss].unit)}${remark}`;
@@ -86,11 +87,12 @@ function drawTiles({ best, leader, drift, fp_budget }) {
   };
   const [owner, model] = best ? [`Hypothesis ${best.id}`, best] : ["Leader", leader];
   const allTime = `Leader’s errors in all: ${range(leader.error)}`;
+  const budget = fp_budget ? `; budget ${exactPercent(fp_budget)}` : "";
   fill(
     "tiles",
-    rate(`${owner}: recent false positives`, model, "false_positive", fp_budget ? `; budget ${exactPercent(fp_budget)}` : ""),
+    rate(`${owner}: recent false positives`, model, "false_positive", budget),
     rate(`${owner}: recent false negatives`, model, "false_negative"),
     rate("Leader: recent errors", leader, "error"),
-    tile("Drift", drift ? tag("span.watch", "Proved") : "None proved", allTime),
+    tile("Recent drift", drift ? tag("span.watch", "Proved") : "None proved", allTime),
   );
 }

@@ -8,7 +8,9 @@ function drawRivals({ leader, rivals }) {
     [styled(tag("i.key"), { colour: `var(--${colour})` }), name, remark],
     ...COMPARED.map((loss) => [
       tag("span", rangeOrNone(model[loss])),
-      model.verdicts && model[loss].count > 0 && tag(`span.badge.${model.verdicts[loss]}`, VERDICTS[model.verdicts[loss]]),
+      model.verdicts &&
+        model[loss].count > 0 &&
+        tag(`span.badge.${model.verdicts[loss]}`, VERDICTS[model.verdicts[loss]]),
     ]),
     model.auc.estimate?.toFixed(4) ?? "none counted",
   ];
