@@ -217,17 +217,3 @@ def store(_: Any, table: Any, row: Any, value: Any) -> Any:
         builder.store(converted, _address(context, builder, signature, values), align=4)
 
     return types.void(table, row, value), lower
-
-
-@_intrinsic
-def prefetch(_: Any, table: Any, row: Any) -> Any:
-    """Start fetching `table[row]` into the cache."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])  # for reading, into every level, as data
-
-    return types.void(table, row), lower

@@ -23,7 +23,7 @@ def examples(tmp_path):
 def test_sms_gives_few_mistakes_and_the_same_document_in_both_forms():
     status = replayed(corpus("sms.jsonl"))
     assert (status["examples"], status["rejected"]) == (5574, 0)
-    assert mistakes(status["leader"]["error"]) <= 88
+    assert mistakes(status["leader"]["error"]) <= 65
     assert status["race"]["pruned"] >= 3
     assert replayed(corpus("sms-original.tsv")) == status
 
@@ -37,6 +37,7 @@ def test_raw_mail_is_learned_and_its_filter_counted_exactly():
     rival = status["rivals"]["bogofilter"]
     assert (status["examples"], status["rejected"]) == (6046, 0)
     assert (mistakes(rival["error"]), mistakes(rival["false_positive"])) == (465, 8)
+    assert mistakes(status["leader"]["error"]) <= 51
     assert rival["verdicts"]["error"] == "leader_better"
 
 

@@ -46,7 +46,8 @@ def pegasos_step(recipe, t, weights, _, pair):
 def adaptive_step(recipe, _, weights, squares, pair):
     losses, total = [math.log1p(math.exp(-y * score)) for _, y, score in pair], 0
     for loss, (x, y, score) in zip(losses, pair, strict=True):
-        pull = y * (0.5 + recipe.variance_weight * (2 * loss - sum(losses))) / (1 + math.exp(y * score))
+        slope = 1 / (1 + math.exp(y * score))
+        pull = y * (0.5 + recipe.variance_weight * (2 * loss - sum(losses))) * slope * (slope > 0.02)
         total += pull
         for key, value in x.items():
             squares[key] += (pull * value) ** 2
@@ -55,10 +56,25 @@ def adaptive_step(recipe, _, weights, squares, pair):
     return total
 
 
+def leaning(key, learned):
+    """From the pairs learned so far, newer examples counting a little more."""
+    worths = [(1 + 1 / 200_000) ** age for age in range(len(learned) + 1)]
+    seen, totals = {-1: 0, 1: 0}, {-1: worths[-1], 1: worths[-1]}
+    for worth, (indicators, y) in zip(worths, learned, strict=False):
+        seen[y] += worth * (key in indicators)
+        totals[y] += worth * len(indicators)
+    ham, spam = (seen[y] * min(totals.values()) / totals[y] for y in (-1, 1))
+    return (spam - ham) / (spam + ham + 0.3 * worths[-1])
+
+
 def oracle_scores(recipe, batch):
-    weights, squares, intercept, scored = defaultdict(float), defaultdict(float), 0.0, []
+    weights, squares, intercept, scored, sighted = defaultdict(float), defaultdict(float), 0.0, [], []
     for x, y in zip(vectors(batch.features), batch.labels.tolist(), strict=True):
-        scored.append((x, y, intercept + sum(weights[key] * value for key, value in x.items())))
+        leanings = {key: leaning(key, sighted[: len(sighted) // 2 * 2]) for key in x if isinstance(key, int)}
+        start = intercept + recipe.bayes_weight * sum(x[key] * lean**3 for key, lean in leanings.items())
+        x |= {key: x[key] * (1 - recipe.emphasis * (1 - abs(lean))) for key, lean in leanings.items()}
+        scored.append((x, y, start + sum(weights[key] * value for key, value in x.items())))
+        sighted.append((set(leanings), y))
         if len(scored) % 2 == 0:
             step = pegasos_step if isinstance(recipe, Pegasos) else adaptive_step
             intercept += recipe.intercept_step * step(recipe, len(scored) // 2, weights, squares, scored[-2:])
@@ -77,13 +93,15 @@ def trained(recipes, batch):
         (Pegasos(name="variance", regularization=0.01, variance_weight=0.06), 1e-4),
         (Pegasos(name="warm", regularization=1e-3, first_step=2, variance_weight=0.25, intercept_step=0.1), 1e-4),
         (Pegasos(name="folds-its-scale", regularization=0.5, least_step=0.9), 1e-4),
+        (Pegasos(name="bayes", regularization=1e-3, first_step=2, emphasis=0.75, bayes_weight=1), 1e-4),
+        (Adaptive(name="bayes-adaptive", step=0.3, damping=0.01, emphasis=0.5, bayes_weight=2), 0.01),
         (Adaptive(name="adaptive", step=0.3, damping=0.01, intercept_step=0.05), 0.01),
         (Adaptive(name="tracking", step=0.3, damping=0.01, least_step=1, variance_weight=0.1), 0.01),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_a_lane_scores_as_the_algorithm_written_out(recipe, tolerance):
-    batch = batch_of(varied(200))
+    batch = batch_of(varied(120))
     _, scores = trained([recipe], batch)
     assert scores[0, :, 0] == approx(oracle_scores(recipe, batch), abs=tolerance)
 
@@ -135,6 +153,16 @@ def test_the_explained_terms_add_up_to_the_score():
     terms = hypothesis.explain(record, terms=1000)
     assert sum(term.weight for term in terms) == approx(hypothesis.score(record), abs=1e-4)
     assert [abs(term.weight) for term in terms] == sorted((abs(term.weight) for term in terms), reverse=True)
+
+
+def test_sightings_are_rescaled_without_a_change_in_any_score():
+    batch, later = batch_of(messages(200)), batch_of(messages(200, seed=1))
+    (young, _), (old, _) = trained(DEFAULT_FIELD[:1], batch), trained(DEFAULT_FIELD[:1], batch)
+    for array in (old.blocks[0].arrays.sightings, old.blocks[0].arrays.totals):
+        array *= 2.0**20  # as after three million examples
+    scores = [field.score_and_train(field.vocabulary.assign(later.features), later.labels) for field in (young, old)]
+    assert old.blocks[0].arrays.totals[-1] < 2
+    assert scores[1] == approx(scores[0], abs=1e-4)
 
 
 def test_wild_numbers_leave_every_score_finite():

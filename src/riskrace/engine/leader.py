@@ -9,6 +9,7 @@ from riskrace.compiled import inlined, kernel
 from riskrace.lanes import WIDTH, bits, double, least, load, lowest_bit, maximum, minimum, store
 
 _KEEP = 0.999  # how much of its loss a learner keeps from one audit to the next
+_HEAD_START = 8.0  # mistakes by which the first learner must be beaten at first, so that early luck decides nothing
 _HINGE_SHARE = 0.1  # near misses count a little, which tells learners apart while mistakes are rare
 
 
@@ -16,7 +17,8 @@ class Leader:
     def __init__(self, columns: Iterable[int], costs: tuple[float, float]) -> None:
         columns = list(columns)
         self._losses = np.full((max(columns) // WIDTH + 1, WIDTH), np.inf)
-        self._losses.flat[columns] = 0.0
+        self._losses.flat[columns] = _HEAD_START
+        self._losses.flat[columns[0]] = 0.0
         self._costs = costs
 
     @property

@@ -6,16 +6,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from riskrace.arrays import Floats, Labels, Singles, State, aligned_zeros, checked, loaded, with_room
-from riskrace.compiled import kernel
-from riskrace.lanes import WIDTH, double, load, store
+from riskrace.arrays import Floats, Ints, Keys, Labels, Singles, State, aligned_zeros, checked, loaded, with_room
+from riskrace.compiled import inlined, kernel
+from riskrace.lanes import WIDTH, Lanes, double, load, store
 from riskrace.learners import pair_step
-from riskrace.learners.pair_step import LinearState, indicator_score, score_and_train
+from riskrace.learners.pair_step import LinearState, effective_weights, score_and_train
 from riskrace.learners.recipes import Adaptive, Pegasos
 from riskrace.learners.vocabulary import Vocabulary, standardised, unit
 from riskrace.records.batch import Features
-
-_TABLES = ("weights", "squares", "number_weights", "number_squares")
 
 
 class LinearBlock:
@@ -27,34 +25,35 @@ class LinearBlock:
         settings = np.column_stack([*map(_settings, recipes), *[idle] * (WIDTH - len(recipes))])
         levels = aligned_zeros((4, WIDTH), np.float64)
         levels[pair_step.SCALE] = 1.0
-        self.arrays = LinearState(settings, levels, *(aligned_zeros((1, WIDTH), np.float32) for _ in _TABLES))
+        tables = [aligned_zeros((1, WIDTH), np.float32) for _ in range(4)]
+        self.arrays = LinearState(settings, levels, *tables, np.zeros((1, 2), np.float32), np.array([0.0, 0.0, 1.0]))
 
     def reserve(self, indicators: int, numbers: int) -> None:
         if indicators > len(self.arrays.weights) or numbers > len(self.arrays.number_weights):
-            for name, rows in zip(_TABLES, (indicators, indicators, numbers, numbers), strict=True):
+            for name, rows in _rows(indicators, numbers).items():
                 self.arrays = self.arrays._replace(**{name: with_room(getattr(self.arrays, name), rows)})
 
     def score_and_train(self, rows: Features, labels: Labels, scores: Floats) -> None:
         score_and_train(self.arrays, rows, labels, scores)
 
     def freeze(self, lane: int, vocabulary: Vocabulary) -> "LinearScorer":
-        arrays = self.arrays
-        scale = np.float32(arrays.levels[pair_step.SCALE, lane])
-        return LinearScorer(
-            arrays.weights[: vocabulary.indicators.size, lane] * scale,
-            arrays.number_weights[: vocabulary.numbers.size, lane] * scale,
-            float(arrays.levels[pair_step.INTERCEPT, lane]),
-        )
+        levels, weights = self.arrays.levels[:, lane], np.empty(vocabulary.indicators.size, np.float32)
+        effective_weights(self.arrays, lane, weights)
+        number_weights = self.arrays.number_weights[: vocabulary.numbers.size, lane] * np.float32(levels[pair_step.SCALE])
+        return LinearScorer(weights, number_weights, float(levels[pair_step.INTERCEPT]))
 
     def state(self, vocabulary: Vocabulary) -> State:
-        tables = {name: getattr(self.arrays, name)[:rows].copy() for name, rows in _rows_in_use(vocabulary).items()}
-        return tables | {"levels": self.arrays.levels.copy()}
+        in_use = _rows(vocabulary.indicators.size, vocabulary.numbers.size)
+        tables = {name: getattr(self.arrays, name)[:rows].copy() for name, rows in in_use.items()}
+        return tables | {"levels": self.arrays.levels.copy(), "totals": self.arrays.totals.copy()}
 
     def restore(self, state: State, vocabulary: Vocabulary) -> None:
         self.reserve(vocabulary.indicators.size, vocabulary.numbers.size)
         self.arrays.levels[:] = loaded(state["levels"], self.arrays.levels)
-        for name, rows in _rows_in_use(vocabulary).items():
-            getattr(self.arrays, name)[:rows] = checked(state.pop(name), np.float32, (rows, WIDTH))
+        self.arrays.totals[:] = loaded(state["totals"], self.arrays.totals, within=(0, 1e30))
+        for name, rows in _rows(vocabulary.indicators.size, vocabulary.numbers.size).items():
+            table = getattr(self.arrays, name)[:rows]
+            table[:] = loaded(state.pop(name), table)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +102,7 @@ def score_frozen(
 ) -> None:
     """Score raw rows with one frozen model or, where the arrays have a last axis of WIDTH, with sixteen."""
     for example in range(len(rows.starts) - 1):
-        total = indicator_score(weights, rows.starts, rows.keys, example) + load(intercept, 0)
+        total = _summed(weights, rows.starts, rows.keys, example) + load(intercept, 0)
         factor = unit(rows.number_starts, example)
         for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
             row = rows.number_keys[cell]
@@ -112,13 +111,22 @@ def score_frozen(
         store(scores, example, total)
 
 
-def _rows_in_use(vocabulary: Vocabulary) -> dict[str, int]:
-    indicators, numbers = vocabulary.indicators.size, vocabulary.numbers.size
-    return dict(zip(_TABLES, (indicators, indicators, numbers, numbers), strict=True))
+@inlined
+def _summed(weights: Singles, starts: Ints, rows: Keys, example: int) -> Lanes:
+    total = load(weights, 0)  # row 0 holds zeros
+    for cell in range(np.uint64(starts[example]), np.uint64(starts[example + 1])):
+        total += load(weights, rows[cell])
+    return double(total) * unit(starts, example)
+
+
+def _rows(indicators: int, numbers: int) -> dict[str, int]:
+    """How many rows each table needs."""
+    by_indicator = dict.fromkeys(("weights", "squares", "sightings"), indicators)
+    return by_indicator | dict.fromkeys(("number_weights", "number_squares"), numbers)
 
 
 def _settings(recipe: Pegasos | Adaptive) -> Floats:
-    shared = {"variance_weight": recipe.variance_weight, "intercept_step": recipe.intercept_step}
+    shared = {name: getattr(recipe, name) for name in ("variance_weight", "intercept_step", "emphasis", "bayes_weight")}
     if isinstance(recipe, Adaptive):
         most_squares = min((recipe.step / recipe.least_step) ** 2, 1e30) if recipe.least_step > 1e-9 else 1e30
         return _column(most_step=recipe.step, adaptive=1, damping=recipe.damping, most_squares=most_squares, **shared)
@@ -127,7 +135,7 @@ def _settings(recipe: Pegasos | Adaptive) -> Floats:
 
 def _column(**values: float) -> Floats:
     """One learner's settings, named after the rows that `pair_step` defines."""
-    column = np.zeros(9)
+    column = np.zeros(pair_step.SETTINGS)
     for name, value in ({"most_step": np.inf, "damping": 1.0} | values).items():
         column[getattr(pair_step, name.upper())] = value
     return column

@@ -2,31 +2,34 @@
 
 Each lane keeps w = scale × weights, so that shrinking and projecting cost nothing per feature. Pegasos and the
 adaptive learners share one formula and differ only in their column of `settings`.
+
+An indicator with the leaning r and the weight w adds w·(1 − emphasis + emphasis·|r|) + bayes_weight·r³, over the
+root of the row's number of indicators. With both settings 0, as in the thesis, that is the plain w·x.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from riskrace.arrays import Floats, Ints, Keys, Labels, Singles
+from riskrace.arrays import Floats, Labels, Singles
 from riskrace.compiled import inlined, kernel
-from riskrace.lanes import Lanes, bits, double, load, maximum, minimum, prefetch, single, sqrt, store, where
+from riskrace.lanes import WIDTH, Lanes, bits, double, load, maximum, minimum, single, sqrt, store, where
+from riskrace.learners.leanings import Leanings, balance_of, leaning, sight, vote
 from riskrace.learners.vocabulary import unit
 from riskrace.records.batch import Features
 
 # Rows of `settings`.
-REGULARIZATION, DELAY, LEAST_STEP, MOST_STEP, VARIANCE_WEIGHT, INTERCEPT_STEP, ADAPTIVE, DAMPING, MOST_SQUARES = range(
-    9
-)
+REGULARIZATION, DELAY, LEAST_STEP, MOST_STEP, VARIANCE_WEIGHT, INTERCEPT_STEP = range(6)
+ADAPTIVE, DAMPING, MOST_SQUARES, EMPHASIS, BAYES_WEIGHT = range(6, SETTINGS := 11)
 # Rows of `levels`.
 PAIRS, SCALE, SQUARED_NORM, INTERCEPT = range(4)
 
-_NEGLIGIBLE = 1e-3  # a logistic slope below this trains nothing
+_NEGLIGIBLE = 0.02  # a logistic slope below this trains nothing
 _SMALLEST_SCALE = 1e-9  # a scale below this is folded into the weights, long before they overflow
 
 
 class LinearState(NamedTuple):
-    """Every array is (rows, WIDTH): one column a learner."""
+    """All but the last two, which every learner shares, are (rows, WIDTH): one column a learner."""
 
     settings: Floats
     levels: Floats  # SQUARED_NORM is that of the weights, before scaling
@@ -34,20 +37,8 @@ class LinearState(NamedTuple):
     squares: Singles  # summed squared gradients of each weight; they stay 0 for Pegasos
     number_weights: Singles
     number_squares: Singles
-
-
-@inlined
-def indicator_score(weights: Singles, starts: Ints, rows: Keys, example: int) -> Lanes:
-    even = odd = load(weights, 0)  # row 0 holds zeros; two sums hide the latency of adding
-    cell, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
-    one = np.uint64(1)
-    while cell + one < stop:
-        even += load(weights, rows[cell])
-        odd += load(weights, rows[cell + one])
-        cell += one + one
-    if cell < stop:
-        even += load(weights, rows[cell])
-    return double(even + odd) * unit(starts, example)
+    sightings: Singles
+    totals: Floats
 
 
 @inlined
@@ -62,11 +53,27 @@ def pegasos_step(pairs: Lanes, regularization: Lanes, delay: Lanes, least_step: 
 
 
 @inlined
+def _combined(state: LinearState, plain: Lanes, leaned: Lanes, votes: float) -> Lanes:
+    """What indicators add to the score, from the sums of their w, w·|r| and r³."""
+    emphasis = load(state.settings, EMPHASIS)
+    learned = (1.0 - emphasis) * plain + emphasis * leaned
+    return learned * load(state.levels, SCALE) + load(state.settings, BAYES_WEIGHT) * votes
+
+
+@inlined
 def _score(state: LinearState, rows: Features, example: int) -> Lanes:
-    total = indicator_score(state.weights, rows.starts, rows.keys, example)
+    leanings = Leanings(state.sightings, state.totals)
+    balance, votes = balance_of(leanings), np.float32(0.0)
+    plain = leaned = load(state.weights, 0)  # row 0 holds zeros
+    for cell in range(np.uint64(rows.starts[example]), np.uint64(rows.starts[example + 1])):
+        weights, lean = load(state.weights, rows.keys[cell]), leaning(leanings, balance, rows.keys[cell])
+        plain += weights
+        leaned += weights * abs(lean)
+        votes += vote(lean)
+    total = _combined(state, plain, leaned, votes) * unit(rows.starts, example) + load(state.levels, INTERCEPT)
     for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
-        total += double(load(state.number_weights, rows.number_keys[cell])) * rows.numbers[cell]
-    return total * load(state.levels, SCALE) + load(state.levels, INTERCEPT)
+        total += load(state.number_weights, rows.number_keys[cell]) * load(state.levels, SCALE) * rows.numbers[cell]
+    return total
 
 
 @inlined
@@ -106,9 +113,12 @@ def _push(state: LinearState, rows: Features, example: int, pull: Lanes, step: L
     push, square = step * pull / load(levels, SCALE), load(settings, ADAPTIVE) * pull * pull
     value = unit(rows.starts, example)
     indicator_push, indicator_square = single(push * value), single(square * (value * value))
-    growth = load(state.weights, 0)
+    leanings, emphasis = Leanings(state.sightings, state.totals), single(load(settings, EMPHASIS))
+    balance, growth = balance_of(leanings), load(state.weights, 0)
     for cell in range(np.uint64(rows.starts[example]), np.uint64(rows.starts[example + 1])):
-        growth += _move(state.weights, state.squares, rows.keys[cell], indicator_push, indicator_square, limits)
+        row = rows.keys[cell]
+        size = 1.0 - emphasis + emphasis * abs(leaning(leanings, balance, row))
+        growth += _move(state.weights, state.squares, row, indicator_push * size, indicator_square * size * size, limits)
     for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
         row, value = rows.number_keys[cell], rows.numbers[cell]
         number_push, number_square = single(push * value), single(square * (value * value))
@@ -161,6 +171,8 @@ def _train(state: LinearState, rows: Features, labels: Labels, scores: Floats, f
         _push(state, rows, example, pull, step)
         loss, other_loss, slope = other_loss, loss, other_slope
     _project(state)
+    for example in range(first, first + 2):
+        sight(Leanings(state.sightings, state.totals), rows.starts, rows.keys, example, 1 if labels[example] > 0 else 0)
 
 
 @kernel
@@ -168,10 +180,17 @@ def score_and_train(state: LinearState, rows: Features, labels: Labels, scores: 
     """Score every row. Train on each labelled pair, rows (0, 1), (2, 3), ..., once both have been scored."""
     size = len(rows.starts) - 1
     for example in range(size):
-        if example + 1 < size:
-            for cell in range(np.uint64(rows.starts[example + 1]), np.uint64(rows.starts[example + 2])):
-                prefetch(state.weights, rows.keys[cell])
-                prefetch(state.squares, rows.keys[cell])
         store(scores, example, _score(state, rows, example))
         if example & 1 and example < len(labels):
             _train(state, rows, labels, scores, example - 1)
+
+
+@kernel
+def effective_weights(state: LinearState, lane: int, out: Singles) -> None:
+    """What each indicator adds to one learner's score, leanings included."""
+    leanings, scratch = Leanings(state.sightings, state.totals), np.empty((1, WIDTH), np.float32)
+    balance = balance_of(leanings)
+    for row in range(len(out)):
+        weights, lean = load(state.weights, row), leaning(leanings, balance, row)
+        store(scratch, 0, _combined(state, weights, weights * abs(lean), vote(lean)))
+        out[row] = scratch[0, lane]

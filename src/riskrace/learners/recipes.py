@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 Name = Annotated[str, Meta(pattern=r"^(?!(leader|best|slot-\d+)$)[\w.+-]{1,64}$")]
 Step = Annotated[float, Meta(gt=0, le=1e6)]
 Weight = Annotated[float, Meta(ge=0, le=1e3)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 MOST_SUPPORT = 1024
 
@@ -36,6 +37,9 @@ class _Regularized(_Recipe, frozen=True):
 class Pegasos(_Regularized, frozen=True, tag="pegasos"):
     """Hinge loss, a step of 1/(λt), and projection on the ball of radius √(2/λ) (Algorithm 10)."""
 
+    emphasis: Share = 0.0
+    bayes_weight: Weight = 0.0
+
 
 class Kernel(_Regularized, frozen=True, tag="kernel"):
     """Pegasos on exp(−‖x − z‖²/(2·width²)), (1 + x·z)^degree or x·z (Algorithm 11)."""
@@ -52,6 +56,8 @@ class Adaptive(_Recipe, frozen=True, tag="adaptive"):
 
     step: Step = 1.0
     damping: Annotated[float, Meta(ge=1e-12, le=1e6)] = 1e-4  # counts as squared gradients already seen
+    emphasis: Share = 0.0  # how far an indicator's value follows the strength of its leaning
+    bayes_weight: Weight = 0.0  # how much of the leanings' own vote the score starts from
 
 
 Recipe = Pegasos | Adaptive | Kernel
@@ -64,22 +70,22 @@ def thesis_variance_weight(regularization: float) -> float:
 
 # The first leads until audits tell the learners apart.
 DEFAULT_FIELD: tuple[Recipe, ...] = (
+    Adaptive(name="bayes-1", step=1.3, least_step=1.0, emphasis=0.75, bayes_weight=2.4, intercept_step=0.05),
+    Adaptive(name="bayes-2", step=2.5, least_step=4.0, emphasis=0.75, bayes_weight=2.4, intercept_step=0.05),
+    Adaptive(name="bayes-3", step=0.6, emphasis=0.5, bayes_weight=3.0, intercept_step=0.01),
+    Adaptive(name="bayes-4", step=2.0, emphasis=0.9, bayes_weight=1.2, intercept_step=0.02),
+    Adaptive(name="bayes-v", step=1.3, emphasis=0.75, bayes_weight=2.4, intercept_step=0.02, variance_weight=0.2),
     Adaptive(name="adaptive-1", step=1.0, intercept_step=0.02),
-    Adaptive(name="adaptive-2", step=0.5, intercept_step=0.02),
-    Adaptive(name="adaptive-3", step=2.0, intercept_step=0.02),
-    Adaptive(name="adaptive-4", step=1.0, variance_weight=0.25, intercept_step=0.02),
-    Adaptive(name="adaptive-5", step=0.2),
+    Adaptive(name="adaptive-2", step=0.4, intercept_step=0.02),
     Adaptive(name="tracking-1", step=1.0, least_step=2.0, intercept_step=0.1),
-    Adaptive(name="tracking-2", step=4.0, least_step=8.0, intercept_step=1.0),
+    Adaptive(name="tracking-2", step=3.0, least_step=6.0, intercept_step=1.0),
     Adaptive(name="tracking-3", step=10.0, least_step=1.0, intercept_step=3.0),
-    Pegasos(name="tracking-4", regularization=1e-5, first_step=1.0, least_step=1.0),
-    Pegasos(name="pegasos-1", regularization=1e-4),
-    Pegasos(name="pegasos-v-1", regularization=1e-4, variance_weight=thesis_variance_weight(1e-4)),
-    Pegasos(name="pegasos-2", regularization=1e-2),
-    Pegasos(name="pegasos-v-2", regularization=1e-2, variance_weight=thesis_variance_weight(1e-2)),
-    Pegasos(name="warm-pegasos", regularization=1e-5, first_step=2.0),
-    Pegasos(name="warm-pegasos-v-1", regularization=1e-5, first_step=2.0, variance_weight=0.25),
-    Pegasos(name="warm-pegasos-v-2", regularization=1e-4, first_step=4.0, variance_weight=0.5),
+    Pegasos(name="tracking-4", regularization=1e-5, first_step=1.0, least_step=0.5, intercept_step=0.02),
+    Pegasos(name="pegasos", regularization=1e-4),
+    Pegasos(name="pegasos-v", regularization=1e-4, variance_weight=thesis_variance_weight(1e-4)),
+    Pegasos(name="warm-pegasos", regularization=1e-4, first_step=1.0, intercept_step=0.02),
+    Pegasos(name="warm-pegasos-v", regularization=1e-5, first_step=2.0, variance_weight=0.25),
+    Pegasos(name="bayes-pegasos-v", regularization=1e-5, first_step=2.0, variance_weight=0.25, emphasis=0.75, bayes_weight=1.0),
 )
 
 KERNEL_FIELD: tuple[Kernel, ...] = tuple(

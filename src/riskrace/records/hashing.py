@@ -160,7 +160,9 @@ def _hash_rows(
     shift = np.uint64(64 - bits)
     sink, number_sink = Sink(keys, shift, trace), Sink(number_keys, shift, number_trace)
     room = min(len(data), MAX_TEXT + 2)
-    tokens = Tokens(np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.int64))
+    tokens = Tokens(
+        np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.int64)
+    )
     _, _, text_at = read_head(data, 0)
     _, _, at = read_head(data, features_at)
     category_bits = kept = starts[0] = number_starts[0] = 0

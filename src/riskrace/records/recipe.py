@@ -7,12 +7,12 @@ import numpy as np
 
 from riskrace.arrays import Bytes, Keys
 from riskrace.compiled import inlined
-from riskrace.records.tokens import LOWER, Tokens, mixed, paired
+from riskrace.records.tokens import STEM, Tokens, mixed, paired
 
-WORD, BIGRAM, DIGITS, GRAM, LENGTH, CATEGORY, MAGNITUDE, NUMBER = range(8)
+WORD, BIGRAM, DIGITS, PREFIX, LENGTH, CATEGORY, MAGNITUDE, NUMBER = range(8)
 
-GRAM_BYTES = 160
-KEYS_PER_BYTE = 4  # the most indicators that a byte of packed input can give: word, shape, bigram and gram
+BIGRAMS = 64  # later ones cost more time than they save mistakes
+KEYS_PER_BYTE = 3  # the most indicators that a byte of packed input can give: word, shape and bigram
 
 
 class Sink(NamedTuple):
@@ -35,33 +35,31 @@ def add(sink: Sink, count: int, kind: int, hashed: np.uint64, first: int, second
 @inlined
 def add_words(sink: Sink, count: int, name: np.uint64, tokens: Tokens, size: int) -> int:
     """Each token, and the shape of each that has digits. The running text has name 0."""
-    words, shapes, stops = tokens
+    words, shapes, _, stops = tokens
     for i in range(size):
         before, this = np.uint64(i), np.uint64(i + 1)
         count = add(sink, count, WORD, name ^ words[this], stops[before], stops[this])
-    for i in range(size):
-        before, this = np.uint64(i), np.uint64(i + 1)
-        if shapes[this] != words[this]:
-            count = add(sink, count, DIGITS, name ^ shapes[this], stops[before], stops[this])
+        count = add(sink, count, DIGITS, name ^ shapes[this], stops[before], stops[this]) - (shapes[this] == words[this])
     return count
 
 
 @inlined
 def add_text(sink: Sink, count: int, data: Bytes, start: int, stop: int, tokens: Tokens, size: int) -> int:
-    """Words, bigrams, the length within a factor of 2, and 4-grams of the first bytes."""
-    words, _, stops = tokens
+    """Words, the start of each long one, the opening bigrams, and the length within a factor of 2.
+
+    Bigrams stand in for words in a script without spaces, so there they go on to the end.
+    """
+    words, _, stems, stops = tokens
     count = add_words(sink, count, np.uint64(0), tokens, size)
+    for i in range(size):
+        before, this = np.uint64(i), np.uint64(i + 1)
+        count = add(sink, count, PREFIX, stems[this], stops[before], stops[this]) - (stems[this] == words[this])
     for i in range(size - 1):
         before, this, after = np.uint64(i), np.uint64(i + 1), np.uint64(i + 2)
-        count = add(sink, count, BIGRAM, paired(words[this], words[after]), stops[before], stops[after])
+        if i < BIGRAMS or (data[np.uint64(stops[after] - 1)] >= 0x80 and stops[after] - stops[this] == 3):
+            count = add(sink, count, BIGRAM, paired(words[this], words[after]), stops[before], stops[after])
     octave = _octave(stop - start)
-    count = add(sink, count, LENGTH, mixed(np.uint64(0), octave), octave, 0)
-    gram = 0
-    for at in range(start, min(stop, start + GRAM_BYTES)):
-        gram = (gram << 8 | LOWER[data[np.uint64(at)]]) & 0xFFFFFFFF
-        if at >= start + 3:
-            count = add(sink, count, GRAM, mixed(np.uint64(0), gram), at - 3, at + 1)
-    return count
+    return add(sink, count, LENGTH, mixed(np.uint64(0), octave), octave, 0)
 
 
 @inlined
@@ -88,10 +86,9 @@ def term(kind: int, name: str, data: bytes, first: int, second: int) -> str:
     if kind == MAGNITUDE:
         low, high = 2.0**first, 2.0 ** (first + 1)
         return f"{-high:g}<{name}<={-low:g}" if second else f"{low:g}<={name}<{high:g}"
-    text = data[first:second].lower().decode(errors="backslashreplace")  # a gram may split a character
-    if kind == GRAM:
-        return f"chars:{text.translate(_CONTROLS)}"
-    text = " ".join(text.translate(_CONTROLS).split())
+    text = " ".join(data[first:second].decode(errors="replace").lower().translate(_CONTROLS).split())
+    if kind == PREFIX:
+        return f"{text[:STEM]}*"
     if kind == CATEGORY:
         return f"{name}={text}"
     if kind == DIGITS:

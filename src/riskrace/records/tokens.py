@@ -16,6 +16,7 @@ SPACE, LETTER, SINGLE, MARK, INVISIBLE = 0, 1, 2, 4, 8
 
 LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 
+STEM = 5
 MAX_TEXT = 1 << 20  # bytes of a text that give features
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -36,6 +37,7 @@ class Tokens(NamedTuple):
 
     words: Hashes
     shapes: Hashes  # the same hash, with every digit read as 0
+    stems: Hashes  # the hash of its first STEM characters
     stops: Ints  # where each token ends, and for token 0 where the text starts
 
 
@@ -46,6 +48,8 @@ class Newest(NamedTuple):
     kind: int  # of the last character
     word: np.uint64
     shape: np.uint64
+    stem: np.uint64
+    length: int
 
 
 def _ascii_table() -> Hashes:
@@ -126,7 +130,7 @@ def tokenise(data: Bytes, start: int, stop: int, classes: Bytes, tokens: Tokens)
     Where a word ends cannot be predicted, so ASCII takes no branch: every byte rewrites the newest token,
     and a space writes to the spare place after it.
     """
-    newest = Newest(0, SPACE, np.uint64(0), np.uint64(0))
+    newest = Newest(0, SPACE, np.uint64(0), np.uint64(0), np.uint64(0), 0)
     at, stop = start, min(stop, start + MAX_TEXT)
     tokens.stops[0] = start
     while True:
@@ -150,9 +154,11 @@ def _extend(
 ) -> Newest:
     word = _rotated(newest.word & np.uint64(-joins), 7) + code
     shape = _rotated(newest.shape & np.uint64(-joins), 7) + shape_code
+    length = (newest.length & -joins) + 1
+    stem = newest.stem if length > STEM else word
     place = np.uint64(newest.number + 1 - joins)
-    tokens.words[place], tokens.shapes[place], tokens.stops[place] = word, shape, stop
-    return Newest(newest.number + (kind != SPACE) - joins, kind, word, shape)
+    tokens.words[place], tokens.shapes[place], tokens.stems[place], tokens.stops[place] = word, shape, stem, stop
+    return Newest(newest.number + (kind != SPACE) - joins, kind, word, shape, stem, length)
 
 
 @inlined

@@ -62,7 +62,7 @@ def _fields(message: Message, parts: Parts, message_id: str) -> list[tuple[str, 
     said = {name: untagged_addresses(message.header(name))[:MAX_HEADER_TEXT] for name in _ADDRESSES if name in present}
     said |= {name: message.header(name)[:MAX_HEADER_TEXT] for name in _DESCRIPTIONS if name in present}
     sender, recipient = said.get(b"from", ""), said.get(b"to", "")
-    # The opening of a text also gives character n-grams, which suit addresses and subjects.
+    # The opening of a text also gives bigrams, which suit addresses and subjects.
     lines = [sender[:60], recipient[:40], subject, _body_text(parts), *said.values()]
     hosts = _HOST.findall(" ".join(parts.html + parts.plain))[:MAX_LINKS]
     return [
