@@ -11,14 +11,14 @@ from riskrace.records.reader import Reader
 BITS = 16
 
 
-def noisy_mail(seed, count, noise=0.1):
+def noisy_mail(seed, count, noise=0.1, gap=1):
     """Spam says "prize" and has a high `links`, until labels are flipped. Lengths vary widely. Sorted by label."""
     random, records = np.random.default_rng(seed), []
     for spam in random.random(count) < 0.4:
         words = [f"w{word}" for word in random.integers(300, size=random.integers(1, 30))]
         text = " ".join([*words, "prize" if spam and random.random() < 0.7 else "hello"])
         label = bool(spam ^ (random.random() < noise))
-        records.append({"text": text, "features": {"links": 1000 + 10 * (random.normal() + spam)}, "label": label})
+        records.append({"text": text, "features": {"links": 1000 + 10 * (random.normal() + gap * spam)}, "label": label})
     return sorted(records, key=lambda record: record["label"])
 
 
@@ -60,7 +60,7 @@ def test_nothing_about_the_held_out_examples_reaches_the_weights():
 
 def test_fitting_sees_the_values_that_the_hypothesis_scores_with():
     """At a logistic optimum with a free intercept, the chances of the fitted rows add up to their spam."""
-    examples = batch_of(noisy_mail(1, 2000))
+    examples = batch_of(noisy_mail(1, 2000, gap=2))
     hypothesis, fitted = distill(examples, 10, BITS).hypothesis, examples.take(hold_out(examples, 0).fitted)
     assert hypothesis.vocabulary.numbers.size == 2 < hypothesis.vocabulary.indicators.size + 1
     chances = 1 / (1 + np.exp(-hypothesis.scores(fitted.features)))

@@ -24,16 +24,16 @@ def terms(**record):
 
 
 def words(text):
-    return {term for term in terms(text=text) if not term.startswith(("chars:", "length:", "shape:"))}
+    return {term for term in terms(text=text) if not term.startswith(("length:", "shape:"))}
 
 
-@given(st.text("abAB019 .!\n", min_size=1, max_size=300).filter(str.strip))
+@given(st.text("abababAB019 .!\n", min_size=1, max_size=300).filter(str.strip))
 def test_ascii_text_has_as_many_features_as_the_recipe_written_naively(text):
     lowered = text.lower().strip()
     tokens = re.findall(r"[a-z0-9]+|\S", lowered)
     shapes = {re.sub(r"\d", "0", token) for token in tokens if re.search("[1-9]", token)}
-    grams = {lowered[at : at + 4] for at in range(min(len(lowered), 160) - 3)}
-    expected = len(set(tokens)) + len(set(pairwise(tokens))) + len(shapes) + len(grams) + 1
+    stems = {token[:5] for token in tokens if len(token) > 5}
+    expected = len(set(tokens)) + len(set(pairwise(tokens[:65]))) + len(shapes) + len(stems) + 1
     assert len(WIDE.records([{"text": text}], Purpose.score).batch.features.keys) == expected
 
 
@@ -41,15 +41,19 @@ def test_ascii_text_has_as_many_features_as_the_recipe_written_naively(text):
     ("text", "expected"),
     [
         ("Win NOW!", {"win", "now", "!", "win now", "now!"}),
-        ("Привет МИР", {"привет", "мир", "привет мир"}),
+        ("Привет МИР", {"привет", "приве*", "мир", "привет мир"}),
         ("免费领", {"免", "费", "领", "免费", "费领"}),
         ("ที่นี่", {"ที่", "นี่", "ที่นี่"}),
-        ("हिन्दी भाषा", {"हिन्दी", "भाषा", "हिन्दी भाषा"}),
+        ("हिन्दी भाषा", {"हिन्दी", "हिन्द*", "भाषा", "हिन्दी भाषा"}),
         ("go🎉🎉", {"go", "🎉", "go🎉", "🎉🎉"}),
     ],
 )
 def test_text_in_any_script_gives_words_and_bigrams(text, expected):
     assert words(text) == expected
+
+
+def test_only_a_script_without_spaces_has_bigrams_past_the_opening():
+    assert words("a " * 100 + "late words 免费") == {"a", "a a", "late", "words", "免", "费", "免费"}
 
 
 def test_case_width_composition_and_padding_change_nothing():
@@ -102,5 +106,5 @@ def test_similar_words_spread_over_buckets_as_random_ones_would():
     count, buckets = 100_000, 1 << 20
     names = READER.records([{"features": {f"w{n}": 0 for n in range(count)}}], Purpose.score).batch.features.number_keys
     text = READER.records([{"text": " ".join(f"w{n}" for n in range(count))}], Purpose.score).batch.features.keys
-    for used, thrown in ((len(names), count), (len(text), 2 * count)):
+    for used, thrown in ((len(names), count), (len(text), count + 9000)):
         assert used > 0.99 * buckets * -np.expm1(-thrown / buckets)

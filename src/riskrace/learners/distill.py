@@ -109,7 +109,7 @@ class _Terms:
         self._scales: Floats = np.repeat(typical, [known.indicators.size, known.numbers.size])
 
     def ranked(self, labels: Labels, count: int) -> Ints:
-        """Of equal columns, such as a word and its 4-grams, only the first may enter: ridge would take them all."""
+        """Of equal columns, such as a word and its stem, only the first may enter: ridge would take them all."""
         signatures = np.random.default_rng(0).random(len(labels)) @ self._matrix
         distinct = np.sort(np.unique(signatures, return_index=True)[1])
         return distinct[GreedyRidgeClassifier(count, _RIDGE).fit(self._matrix[:, distinct], labels).support_]

@@ -42,7 +42,10 @@ def balance_of(leanings: Leanings) -> Balance:
 @inlined
 def leaning(leanings: Leanings, balance: Balance, row: int) -> float:
     """From −1, seen only in ham, to 1, seen only in spam."""
-    ham, spam = leanings.sightings[np.uint32(row), 0] * balance.ham, leanings.sightings[np.uint32(row), 1] * balance.spam
+    ham, spam = (
+        leanings.sightings[np.uint32(row), 0] * balance.ham,
+        leanings.sightings[np.uint32(row), 1] * balance.spam,
+    )
     return (spam - ham) / (spam + ham + balance.doubt)  # type: ignore[no-any-return]
 
 

@@ -39,7 +39,9 @@ class LinearBlock:
     def freeze(self, lane: int, vocabulary: Vocabulary) -> "LinearScorer":
         levels, weights = self.arrays.levels[:, lane], np.empty(vocabulary.indicators.size, np.float32)
         effective_weights(self.arrays, lane, weights)
-        number_weights = self.arrays.number_weights[: vocabulary.numbers.size, lane] * np.float32(levels[pair_step.SCALE])
+        number_weights = self.arrays.number_weights[: vocabulary.numbers.size, lane] * np.float32(
+            levels[pair_step.SCALE]
+        )
         return LinearScorer(weights, number_weights, float(levels[pair_step.INTERCEPT]))
 
     def state(self, vocabulary: Vocabulary) -> State:

@@ -118,7 +118,9 @@ def _push(state: LinearState, rows: Features, example: int, pull: Lanes, step: L
     for cell in range(np.uint64(rows.starts[example]), np.uint64(rows.starts[example + 1])):
         row = rows.keys[cell]
         size = 1.0 - emphasis + emphasis * abs(leaning(leanings, balance, row))
-        growth += _move(state.weights, state.squares, row, indicator_push * size, indicator_square * size * size, limits)
+        growth += _move(
+            state.weights, state.squares, row, indicator_push * size, indicator_square * size * size, limits
+        )
     for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
         row, value = rows.number_keys[cell], rows.numbers[cell]
         number_push, number_square = single(push * value), single(square * (value * value))

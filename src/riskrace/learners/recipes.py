@@ -85,7 +85,14 @@ DEFAULT_FIELD: tuple[Recipe, ...] = (
     Pegasos(name="pegasos-v", regularization=1e-4, variance_weight=thesis_variance_weight(1e-4)),
     Pegasos(name="warm-pegasos", regularization=1e-4, first_step=1.0, intercept_step=0.02),
     Pegasos(name="warm-pegasos-v", regularization=1e-5, first_step=2.0, variance_weight=0.25),
-    Pegasos(name="bayes-pegasos-v", regularization=1e-5, first_step=2.0, variance_weight=0.25, emphasis=0.75, bayes_weight=1.0),
+    Pegasos(
+        name="bayes-pegasos-v",
+        regularization=1e-5,
+        first_step=2.0,
+        variance_weight=0.25,
+        emphasis=0.75,
+        bayes_weight=1.0,
+    ),
 )
 
 KERNEL_FIELD: tuple[Kernel, ...] = tuple(

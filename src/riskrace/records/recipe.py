@@ -39,7 +39,9 @@ def add_words(sink: Sink, count: int, name: np.uint64, tokens: Tokens, size: int
     for i in range(size):
         before, this = np.uint64(i), np.uint64(i + 1)
         count = add(sink, count, WORD, name ^ words[this], stops[before], stops[this])
-        count = add(sink, count, DIGITS, name ^ shapes[this], stops[before], stops[this]) - (shapes[this] == words[this])
+        count = add(sink, count, DIGITS, name ^ shapes[this], stops[before], stops[this]) - (
+            shapes[this] == words[this]
+        )
     return count
 
 
