@@ -1,8 +1,9 @@
 """Array types, and storage that grows."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
@@ -16,6 +17,12 @@ Hashes = NDArray[np.uint64]
 
 State = dict[str, Any]
 """What is saved of an object: nested dicts and lists, with arrays and JSON values as leaves."""
+
+# What msgspec holds saved numbers to.
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Ordinal = Annotated[int, Meta(ge=1, le=2**62)]
+Level = Annotated[float, Meta(ge=1e-100, le=0.5)]  # a share of δ
+Time = Annotated[float, Meta(ge=0, le=1e12)]
 
 _CACHE_LINE = 64
 

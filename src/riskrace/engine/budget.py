@@ -2,10 +2,11 @@
 
 from typing import Self
 
+import msgspec
 import numpy as np
 from sortedcontainers import SortedList
 
-from riskrace.arrays import Floats, Labels, State, checked
+from riskrace.arrays import Count, Floats, Labels, Level, State, checked
 from riskrace.bounds import tolerated_false_positives
 
 
@@ -41,7 +42,9 @@ class Calibration:
 
     @classmethod
     def restore(cls, state: State, budget: float) -> Self:
-        calibration = cls(budget, float(state["delta"]), int(state["wanted"]))
-        calibration.hams = int(state["hams"])
+        calibration = cls(budget, msgspec.convert(state["delta"], Level), msgspec.convert(state["wanted"], Count))
+        calibration.hams = msgspec.convert(state["hams"], Count)
         calibration._highest.update(checked(state["highest"], np.float64, (None,)).tolist())
+        if calibration.hams and not calibration._highest:
+            raise ValueError("a threshold's scores are missing")
         return calibration

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from riskrace.arrays import Array, Bytes, Floats, State, loaded
+from riskrace.arrays import Array, Bytes, Count, Floats, State, loaded
 from riskrace.engine import ids
 from riskrace.engine.events import Entered, Event, Labelled, Scanned, TimePassed
 from riskrace.engine.judge import Judge, Scores
@@ -42,10 +42,12 @@ class Engine:
 
     def __init__(self, policy: Policy, saved: State | None = None, name: str = "The checkpoint") -> None:
         self.policy = policy
-        self._recipes = policy.resumed(saved["spec"], name) if saved else policy.field
+        self._recipes = policy.field if saved is None else policy.resumed(saved["spec"], name)
         self._field = Field(self._recipes, policy.hash_bits)
         if saved:
             self._field.restore(saved["field"])
+            if self._field.vocabulary.hash_bits != policy.hash_bits:
+                raise ValueError("its learners have other hash_bits than its settings")
         self._judge = Judge(policy, self._field)
         self._ids = ids.Ids(policy.remembered_ids)
         self._scans = Scans(policy)
@@ -149,9 +151,10 @@ class Engine:
     def _restore(self, saved: State) -> None:
         self._judge.restore(saved["judge"])
         self._ids.restore(saved["ids"])
-        self._scans.restore(saved["scans"])
-        self._counted, self._kinds = loaded(saved["counted"], self._counted), loaded(saved["kinds"], self._kinds)
-        self._rejected.update(msgspec.convert(saved["rejected"], dict[Reason, int]))
+        self._scans.restore(saved["scans"], len(self._field.blocks))
+        self._counted = loaded(saved["counted"], self._counted, within=(0, 1e18))
+        self._kinds = loaded(saved["kinds"], self._kinds, within=(0, 1e18))
+        self._rejected.update(msgspec.convert(saved["rejected"], dict[Reason, Count]))
 
     def _learn(self, batch: Batch, *, scanned: bool = False) -> Learned:
         """Drop repeats, then train in runs that end where the race is due for review. Scans are judged apart."""

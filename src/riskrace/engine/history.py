@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from riskrace.arrays import Floats, State, checked
+from riskrace.arrays import Count, Floats, Level, Ordinal, State, checked
 from riskrace.engine.tally import Tally
 
 _MOST_POINTS = 240
@@ -33,6 +34,6 @@ class History:
 
     def restore(self, state: State) -> None:
         tallies = checked(state["tallies"], np.float64, (None, len(Tally._fields)), within=(0, 1e18))
-        for at, delta, rows in state["points"]:
-            self.points += (Point(int(at), float(delta), tallies[:rows]),)
+        for at, delta, rows in msgspec.convert(state["points"], list[tuple[Count, Level, Ordinal]]):
+            self.points += (Point(at, delta, checked(tallies[:rows], np.float64, (rows, None))),)
             tallies = tallies[rows:]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from riskrace.arrays import Array, Floats, Labels, State
+from riskrace.arrays import Array, Count, Floats, Labels, Ordinal, State
 from riskrace.bounds import share
 from riskrace.engine.board import Board
 from riskrace.engine.history import History
@@ -39,12 +39,12 @@ class Scores(NamedTuple):
 
 class _Calendar(msgspec.Struct):
     judged_at: Literal["label", "scan"] = "label"
-    judged: int = 0
-    next_review: int = _REVIEW_GAPS[0]
-    last_freeze: int = 0
-    freezes: int = 0
-    recent_counter: int = 1
-    newest_counter: int = 1
+    judged: Count = 0
+    next_review: Count = _REVIEW_GAPS[0]
+    last_freeze: Count = 0
+    freezes: Count = 0
+    recent_counter: Ordinal = 1
+    newest_counter: Ordinal = 1
 
 
 def has_drifted(leader: Standing) -> bool:

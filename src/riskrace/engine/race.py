@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from sortedcontainers import SortedList
 
-from riskrace.arrays import Floats, Labels, State
+from riskrace.arrays import Count, Floats, Labels, Ordinal, State
 from riskrace.bounds import prune_level, share
 from riskrace.engine.board import FALSE_NEGATIVE, RANKING, Board, error_gaps
 from riskrace.engine.budget import Calibration
@@ -30,13 +30,13 @@ RaceEvent = dict[str, Any]
 class Counts(msgspec.Struct):
     """None of these ever goes back, so no share of δ is spent twice."""
 
-    ids: int = 0
-    entries: int = 0
-    counters: int = 0
-    thresholds: int = 0
-    pruned: int = 0
-    retired: int = 0
-    over_budget: int = 0
+    ids: Count = 0
+    entries: Count = 0
+    counters: Count = 0
+    thresholds: Count = 0
+    pruned: Count = 0
+    retired: Count = 0
+    over_budget: Count = 0
 
 
 @dataclass(slots=True)
@@ -177,15 +177,19 @@ class Race:
         self._board.restore(state["board"])
         self.counts = msgspec.convert(state["counts"], Counts)
         self.events.extend(msgspec.convert(state["events"], list[RaceEvent]))
-        self.events_logged = int(state["events_logged"])
+        self.events_logged = msgspec.convert(state["events_logged"], Count)
         for saved in state["slots"]:
             slot = range(self._spec.slots).index(saved["slot"])
             hypothesis = Hypothesis.restore(saved["hypothesis"], self._vocabulary)
             if hypothesis.vocabulary.hash_bits != self._spec.hash_bits:
                 raise ValueError("a hypothesis has other hash_bits than its stream")
-            calibration = saved["calibration"] and Calibration.restore(saved["calibration"], self._spec.fp_budget or 0)
-            numbers = int(saved["entry"]), msgspec.convert(saved["counters"], tuple[int, int, int])
-            self._slots[slot] = _Entrant(int(saved["id"]), hypothesis, int(saved["frozen_at"]), calibration, *numbers)
+            budget, calibration = self._spec.fp_budget, None
+            if budget and saved["calibration"]:
+                calibration = Calibration.restore(saved["calibration"], budget)
+            number = Count if calibration else Ordinal  # of a share of δ, once it races
+            id, frozen_at = msgspec.convert([saved["id"], saved["frozen_at"]], tuple[Ordinal, Count])
+            entry, lifetime, recent, newest = (msgspec.convert(n, number) for n in (saved["entry"], *saved["counters"]))
+            self._slots[slot] = _Entrant(id, hypothesis, frozen_at, calibration, entry, (lifetime, recent, newest))
             self.gallery.put(slot, hypothesis)
 
     def _racing(self) -> list[int]:

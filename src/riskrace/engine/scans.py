@@ -3,15 +3,22 @@
 import hashlib
 from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
-from riskrace.arrays import State, checked
+from riskrace.arrays import Count, State, Time, checked
 from riskrace.engine.spec import Policy
+from riskrace.lanes import WIDTH
 from riskrace.records.batch import Features
+from riskrace.records.hashing import LARGEST_NUMBER
 
 _OVERHEAD_BYTES = 400  # what a scan costs beside its arrays
+
+_Hash = Annotated[int, msgspec.Meta(ge=0)]
+_Sign = Annotated[int, msgspec.Meta(ge=-1, le=1)]
 
 
 class Audit(msgspec.Struct, array_like=True, gc=False):
@@ -23,16 +30,16 @@ class Audit(msgspec.Struct, array_like=True, gc=False):
     slots: bytes
     latest_hypothesis: int
     rivals: dict[str, tuple[float, float]]
-    label: int = 0  # 0 until it is answered
+    label: _Sign = 0  # 0 until it is answered
 
 
 class Scan(msgspec.Struct, array_like=True, gc=False):
-    position: int
-    time: float
-    id: int
-    digest: int
+    position: Count
+    time: Time
+    id: _Hash
+    digest: _Hash
     score: float  # the leader's
-    verdict: int  # the incumbent's; 0 if it gave none, or once a label has made it needless
+    verdict: _Sign  # the incumbent's; 0 if it gave none, or once a label has made it needless
     keys: bytes
     number_keys: bytes
     numbers: bytes
@@ -50,10 +57,10 @@ class Scan(msgspec.Struct, array_like=True, gc=False):
 
 
 class _Cursors(msgspec.Struct):
-    total: int = 0  # the next scan's position
-    held_from: int = 0  # earlier scans are kept only for their audit
-    auto_from: int = 0  # earlier scans have had their chance to train as `auto`
-    joined: int = 0
+    total: Count = 0  # the next scan's position
+    held_from: Count = 0  # earlier scans are kept only for their audit
+    auto_from: Count = 0  # earlier scans have had their chance to train as `auto`
+    joined: Count = 0
 
 
 class Scans:
@@ -153,9 +160,12 @@ class Scans:
         msgspec.msgpack.Encoder().encode_into(list(self._scans.values()), packed)
         return {"cursors": msgspec.to_builtins(self.cursors), "scans": np.frombuffer(packed, np.uint8)}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: State, blocks: int) -> None:
         cursors = self.cursors = msgspec.convert(state["cursors"], _Cursors)
         scans = msgspec.msgpack.decode(checked(state["scans"], np.uint8, (None,), within=None).data, type=list[Scan])
+        if any(earlier.position >= later.position for earlier, later in pairwise(scans)):
+            raise ValueError("the scans are out of order")
+        _check_packed(scans, 1 << self._policy.hash_bits, blocks)
         for scan in scans:
             self.add(scan)
         held = range(cursors.held_from, cursors.total)
@@ -172,3 +182,19 @@ class Scans:
         for index, key in ((self._by_id, scan.id), (self._by_digest, scan.digest)):
             if index.get(key) is scan:
                 del index[key]
+
+
+def _check_packed(scans: list[Scan], buckets: int, blocks: int) -> None:
+    """The bytes of saved scans become arrays that kernels trust."""
+    audits = [scan.audit for scan in scans if scan.audit]
+    if any(len(s.keys) % 4 or len(s.number_keys) % 4 or len(s.numbers) != 2 * len(s.number_keys) for s in scans):
+        raise ValueError("a scan's features are cut short")
+    if any((len(audit.learners), len(audit.slots)) != (8 * WIDTH * blocks, 8 * WIDTH) for audit in audits):
+        raise ValueError("an audit's scores are not those of this field")
+    keys = b"".join(part for scan in scans for part in (scan.keys, scan.number_keys))
+    checked(np.frombuffer(keys, np.int32), np.int32, (None,), within=(0, buckets - 1))
+    checked(
+        np.frombuffer(b"".join(scan.numbers for scan in scans)), np.float64, (None,), (-LARGEST_NUMBER, LARGEST_NUMBER)
+    )
+    checked(np.frombuffer(b"".join(audit.learners for audit in audits)), np.float64, (None,))
+    checked(np.array([scan.score for scan in scans]), np.float64, (None,))

@@ -3,14 +3,16 @@
 import io
 import math
 
+import msgspec
 import numpy as np
 
-from riskrace.arrays import State, checked
+from riskrace.arrays import Count, State, Time, checked
 from riskrace.engine.events import Entered, Event, Labelled, Scanned, TimePassed
 from riskrace.errors import restoring
 from riskrace.learners.hypothesis import Hypothesis
 from riskrace.records.batch import Batch, Features, Origin
 from riskrace.records.decoded import Reason, Reference
+from riskrace.records.hashing import LARGEST_NUMBER
 from riskrace.store.archive import read_archive, write_archive
 from riskrace.store.formats import INBOX_VERSION
 
@@ -35,15 +37,25 @@ def decode_event(encoded: bytes, hash_bits: int, name: str) -> Event:
     with restoring(name):
         match state["type"]:
             case "labelled":
-                rejected = {Reason(reason): int(count) for reason, count in state["rejected"].items()}
-                return Labelled(_batch(state["batch"], hash_bits), rejected)
+                batch = _batch(state["batch"], hash_bits)
+                if not batch.labels.all():
+                    raise ValueError("an example has no label")
+                return Labelled(batch, msgspec.convert(state["rejected"], dict[Reason, Count]))
             case "scanned":
-                references = [Reference(*reference) for reference in state["references"]]
-                return Scanned(_batch(state["batch"], hash_bits), references, state["time"], state["audit_rate"])
+                batch, references = (
+                    _batch(state["batch"], hash_bits),
+                    msgspec.convert(state["references"], list[Reference]),
+                )
+                if len(references) != len(batch):
+                    raise ValueError("a scan has no reference")
+                return Scanned(batch, references, msgspec.convert(state["time"], Time), float(state["audit_rate"]))
             case "entered":
-                return Entered(Hypothesis.restore(state["hypothesis"]))
+                hypothesis = Hypothesis.restore(state["hypothesis"])
+                if hypothesis.vocabulary.hash_bits != hash_bits:
+                    raise ValueError("an entered model has other hash_bits than its stream")
+                return Entered(hypothesis)
             case "time_passed":
-                return TimePassed(state["time"])
+                return TimePassed(msgspec.convert(state["time"], Time))
         raise ValueError("an event is of no known type")
 
 
@@ -54,6 +66,7 @@ def _batch_state(batch: Batch) -> State:
 
 def _batch(state: State, hash_bits: int) -> Batch:
     features = Features(**state["features"]).checked(1 << hash_bits, 1 << hash_bits)
+    checked(features.numbers, np.float64, (None,), within=(-LARGEST_NUMBER, LARGEST_NUMBER))
     rows = (features.size,)
     return Batch(
         features,

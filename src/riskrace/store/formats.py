@@ -5,12 +5,14 @@ import io
 import math
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import BinaryIO
+from typing import BinaryIO, NotRequired, TypedDict
 from urllib.parse import quote
 
+import msgspec
 import numpy as np
 
-from riskrace.arrays import State
+from riskrace.arrays import Count, State, checked
+from riskrace.errors import restoring
 from riskrace.store.archive import read_archive, write_archive
 
 CHECKPOINT_VERSION = 1
@@ -22,6 +24,12 @@ CUT = "+"  # in a stem that is too short to spell the whole name
 
 _NOTE = "$store"
 _LONGEST_STEM = 200
+
+
+class _Note(TypedDict):
+    stream: str
+    inbox: NotRequired[str]
+    issued: NotRequired[Count]
 
 
 def stem(stream: str) -> str:
@@ -45,7 +53,8 @@ def read_checkpoint(file: BinaryIO, name: str, only: Collection[str] | None = No
     """The state, or `only` those keys of it, and the store's note."""
     keys = None if only is None else {*only, _NOTE}
     state = read_archive(file, "checkpoint", CHECKPOINT_VERSION, name, only=keys, max_manifest=math.inf)
-    return state, state.pop(_NOTE)
+    with restoring(name):
+        return state, dict(msgspec.convert(state.pop(_NOTE), _Note))
 
 
 def pack_events(events: Sequence[bytes]) -> memoryview:
@@ -57,4 +66,6 @@ def pack_events(events: Sequence[bytes]) -> memoryview:
 
 def unpack_events(packed: bytes, name: str) -> list[bytes]:
     state = read_archive(io.BytesIO(packed), "inbox", INBOX_VERSION, name)
-    return [state["bytes"][start:stop].tobytes() for start, stop in pairwise(state["starts"].tolist())]
+    with restoring(name):
+        starts, joined = checked(state["starts"], np.int64, (None,)), checked(state["bytes"], np.uint8, (None,), None)
+    return [joined[start:stop].tobytes() for start, stop in pairwise(starts.tolist())]

@@ -58,7 +58,7 @@ class LocalStore:
                 f"{self._checkpoint} is missing, and all that the stream had learned with it. "
                 f"Restore it from a back-up, or delete {path}* to start again."
             )
-        if note and note["inbox"] != inbox.id:
+        if note and note.get("inbox") != inbox.id:
             raise StateError(
                 f"{path} does not belong with {self._checkpoint}, so its events would be skipped or counted twice. "
                 "Restore both from one back-up, or move the inbox away."
