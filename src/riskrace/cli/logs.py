@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 
 class _Handler(logging.Handler):
@@ -9,7 +10,8 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         record.msg, record.args = printable(record.getMessage()), None
-        print(self.format(record), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a log on a full disk must not stop whoever writes to it
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 def start_logging(level: int, *, timed: bool) -> None:

@@ -2,16 +2,15 @@
 
 import logging
 import os
+import signal
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable
 
 import msgspec
 
 from riskrace.cli.arguments import DEFAULT_STATE
 from riskrace.cli.logs import start_logging
-from riskrace.daemon.serve import serve as run
-from riskrace.daemon.settings import load_settings
-from riskrace.sources.generated import feed_generated
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +18,10 @@ _FLAGS = ("state", "stream", "kernel", "listen", "file", "kafka", "topic", "topi
 
 
 def serve(arguments: Namespace) -> None:
+    _quit_on_signals()
+    from riskrace.daemon.serve import serve as run
+    from riskrace.daemon.settings import load_settings
+
     start_logging(logging.INFO, timed=True)
     settings = load_settings(arguments.config, os.environ, {flag: getattr(arguments, flag) for flag in _FLAGS})
     settings = msgspec.structs.replace(settings, state=settings.state or DEFAULT_STATE)
@@ -28,10 +31,27 @@ def serve(arguments: Namespace) -> None:
 
 def demo(arguments: Namespace) -> None:
     """It ignores the settings of a real deployment, so it can never touch that one's state or topics."""
+    folder = tempfile.TemporaryDirectory(prefix="riskrace-demo-", ignore_cleanup_errors=True)
+    _quit_on_signals(folder.cleanup)
+    from riskrace.daemon.serve import serve as run
+    from riskrace.daemon.settings import load_settings
+    from riskrace.sources.generated import feed_generated
+
     start_logging(logging.INFO, timed=True)
     logging.getLogger("riskrace.daemon").setLevel(logging.WARNING)
     environment = {name: os.environ.get(name, "") for name in ("RISKRACE_LISTEN", "RISKRACE_TOKEN")}
     log.info("Starting the demo; Ctrl-C ends it. The first start compiles the kernels, which takes about half a minute")
-    with tempfile.TemporaryDirectory(prefix="riskrace-demo-") as state:
+    with folder as state:
         settings = load_settings(None, environment, {"state": state, "listen": arguments.listen})
         run(settings, lambda url: print(url, flush=True), feed_generated)
+
+
+def _quit_on_signals(tidy: Callable[[], None] = lambda: None) -> None:
+    """For the imports and the compilation, which cannot be asked to stop. Nothing has been taken in by then."""
+
+    def quit_now(*_: object) -> None:
+        tidy()
+        os._exit(0)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, quit_now)

@@ -3,9 +3,8 @@
 import logging
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -33,8 +32,11 @@ class _Copy:
     health: Health
     token: str  # names the checkpoint that it came from
 
-    def submit(self, work: Any) -> "Future[Any]":
+    def check_open(self) -> NoReturn:
         raise Problem(409, "This daemon is a scoring replica. Send examples, scans, labels and models to a trainer.")
+
+    def submit(self, work: Any) -> NoReturn:
+        self.check_open()
 
 
 class Replica:
@@ -68,10 +70,7 @@ class Replica:
                     self.streams = {**self.streams, name: self._copy(name, *newest)}
             except RiskraceError as error:
                 problem = str(error)
-        problem = problem or (None if self.streams else f"{location} holds no checkpoint yet.")
-        if problem and problem != self.problem:
-            log.error("%s", problem)
-        self.problem = problem
+        self._report(problem or (None if self.streams else f"{location} holds no checkpoint yet."))
 
     def start(self) -> None:
         self._thread.start()
@@ -81,11 +80,20 @@ class Replica:
 
     def _follow(self) -> None:
         while not self._stop.wait(_POLL_SECONDS):
-            self.load()
+            try:
+                self.load()
+            except Exception as error:  # such as no memory for a second copy: stale models must not pass for ready
+                self._report(f"{self._settings.follow} cannot be followed: {error!r}.")
+
+    def _report(self, problem: str | None) -> None:
+        if problem and problem != self.problem:
+            log.error("%s", problem)
+        self.problem = problem
 
     def _copy(self, name: str, token: str, saved: State) -> _Copy:
         with restoring(f"The checkpoint of stream {name!r} in {self._settings.follow}"):
-            settings = msgspec.convert(saved["engine"]["spec"], Settings)  # the trainer's, whatever this daemon's are
+            # The trainer's settings, whatever this daemon's are. With no learners named, the checkpoint's are used.
+            settings = msgspec.convert(saved["engine"]["spec"] | {"learners": None}, Settings)
             engine = Engine(settings, saved["engine"])
             health = Health([], float(saved["time"]), None, 0)
         if name not in self.streams:

@@ -5,17 +5,17 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from contextlib import suppress
 
 import msgspec
 
-from riskrace.arrays import State
+from riskrace.arrays import Count, State, Time
 from riskrace.daemon.refusals import Refusals
 from riskrace.daemon.settings import Settings
 from riskrace.engine.engine import Engine
 from riskrace.engine.events import Event
 from riskrace.engine.view import View
-from riskrace.errors import restoring
+from riskrace.errors import StateError, restoring
 from riskrace.learners.hypothesis import Hypothesis
 from riskrace.records.decoded import upheld
 from riskrace.sources.delivery import Delivery, Position, Refused
@@ -25,6 +25,15 @@ from riskrace.store.stream import Mark, StreamStore
 log = logging.getLogger(__name__)
 
 _CHECKPOINT_SHARE = 0.1  # the most of its time that a stream spends on checkpoints
+_RETRY_SECONDS = 1.0  # after a failed checkpoint
+
+
+class _Bookmarks(msgspec.Struct):
+    """What a checkpoint holds beside its engine."""
+
+    positions: dict[str, Position]
+    mark: Count | None
+    time: Time
 
 
 class Stream:
@@ -36,7 +45,7 @@ class Stream:
         self.saved_at: float | None = None
         self.unsaved_since: float | None = None
         self._mark: Mark | None = None
-        self._changed = False
+        self._changed = self._failing = False
         self._events_logged = 0
         self._due = time.monotonic() + settings.checkpoint_seconds
         self._writer = ThreadPoolExecutor(1, "checkpoint")
@@ -65,12 +74,11 @@ class Stream:
             self.positions[delivery.source] = delivery.position
             self._note_change()
 
-    def apply(self, events: Sequence[Event]) -> list[Any]:
-        """Write events to the inbox, then let them take effect. If the write fails, none does."""
+    def record(self, events: Sequence[Event]) -> None:
+        """Write events to the inbox. The engine must then apply them all, before anything else happens."""
         if self._store:
             self._mark = self._store.append([encode_event(event) for event in events])
         self._note_change()
-        return [self.engine.apply(event) for event in events]
 
     def view(self, leader: Hypothesis) -> View:
         """The stream as it stands. Race events since the last view are logged."""
@@ -88,19 +96,19 @@ class Stream:
         """Start a checkpoint when one is due. Raises if the last one failed."""
         if self._writing and self._writing.done():
             self._finish_writing()
-        if self._changed and not self._writing:
-            crowded = self.inbox_bytes > self._settings.max_inbox_bytes // 4
-            if crowded or time.monotonic() >= self._due:
+        if not self._writing:
+            # With no change too: a crash just after a checkpoint leaves the inbox untrimmed.
+            crowded = not self._failing and self.inbox_bytes > self._settings.max_inbox_bytes // 4
+            if crowded or (self._changed and time.monotonic() >= self._due):
                 self._start_writing()
 
     def checkpoint(self) -> None:
         """Return once everything so far is durable."""
-        try:
+        with suppress(StateError):  # only the next attempt's outcome matters
             self._finish_writing()
-        finally:
-            if self._changed:
-                self._start_writing()
-                self._finish_writing()
+        if self._changed:
+            self._start_writing()
+            self._finish_writing()
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -111,14 +119,10 @@ class Stream:
         saved = self._store.load() if self._store else None
         name = f"The checkpoint of stream {self.name!r} in {self._settings.state}"
         with restoring(name):
-            self.engine = Engine(self._settings, saved and saved["engine"], name)
-            if saved:
-                self.positions, self._mark, self.saved_at = (
-                    dict(saved["positions"]),
-                    saved["mark"],
-                    float(saved["time"]),
-                )
-        if self._store and not saved:  # so that the inbox is never read under other settings than it was written
+            self.engine = Engine(self._settings, None if saved is None else dict(saved["engine"]), name)
+            if saved is not None:
+                self.positions, self._mark, self.saved_at = msgspec.structs.astuple(msgspec.convert(saved, _Bookmarks))
+        if self._store and saved is None:  # so that the inbox is never read under other settings than it was written
             self._write(self._snapshot(), time.monotonic())
         for self._mark, events in self._store.events_after(self._mark) if self._store else ():  # noqa: B020
             self._note_change()
@@ -145,15 +149,19 @@ class Stream:
 
     def _write(self, state: State, started: float) -> None:
         assert self._store
+        self._failing = True
         try:
             self._store.save(state)
             self.saved_positions, self.saved_at = state["positions"], state["time"]
             if state["mark"] is not None:
                 self._store.trim(state["mark"])
+            self._failing = False
         finally:
-            self._due = started + max(
-                self._settings.checkpoint_seconds, (time.monotonic() - started) / _CHECKPOINT_SHARE
-            )
+            now = time.monotonic()
+            if self._failing:  # a store may have taken long to time out, and the stream takes nothing meanwhile
+                self._due = now + _RETRY_SECONDS
+            else:
+                self._due = started + max(self._settings.checkpoint_seconds, (now - started) / _CHECKPOINT_SHARE)
 
     def _finish_writing(self) -> None:
         writing, self._writing = self._writing, None

@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 _CHECKPOINT, _INBOX = "The checkpoint", "The inbox"  # what can have a problem, beside the sources
 _QUEUED_DELIVERIES = 4
-_QUEUED_REQUESTS = 1_024
+_QUEUED_REQUESTS = 1_024  # the web lets only a few large ones through at once, which bounds their bytes
+_STALL_SECONDS = 60.0
 _TICK_SECONDS = 0.05  # how often an idle stream looks at its deadlines
 _FREEZE_SHARE = 0.05  # the most of its time that a stream spends on copying the leader for scoring
 
@@ -46,13 +47,16 @@ class Worker:
         self._failed = self._leader_stale = False
         self._next_freeze = self._next_tick = 0.0
         self._saved_before_failure: float | None = None
+        self._turn_began = time.monotonic()
         self._thread = threading.Thread(target=self._run, name=f"stream {stream.name}", daemon=True)
         self._thread.start()
 
     @property
     def health(self) -> Health:
-        stream = self._stream
-        return Health(list(self._problems.values()), stream.saved_at, stream.unsaved_since, stream.inbox_bytes)
+        stream, problems = self._stream, list(self._problems.values())
+        if not self._stopped and (stalled := time.monotonic() - self._turn_began) > _STALL_SECONDS:
+            problems.append(f"Stream {stream.name!r} has been stuck for {stalled:.0f} s. Check its disk or store.")
+        return Health(problems, stream.saved_at, stream.unsaved_since, stream.inbox_bytes)
 
     def deliver(self, delivery: Delivery) -> None:
         with self._wake:
@@ -71,19 +75,25 @@ class Worker:
 
     def report(self, source: str, problem: str | None) -> None:
         with self._wake:
-            if problem != self._problems.get(source):
-                log.log(logging.ERROR if problem else logging.INFO, "%s", problem or f"{source} has recovered")
-                others = {name: text for name, text in self._problems.items() if name != source}
-                self._problems = others | ({source: problem} if problem else {})
+            if problem == self._problems.get(source):
+                return
+            others = {name: text for name, text in self._problems.items() if name != source}
+            self._problems = others | ({source: problem} if problem else {})
+        log.log(logging.ERROR if problem else logging.INFO, "%s", problem or f"{source} has recovered")
+
+    def check_open(self) -> None:
+        if problem := self._stopped or self._problems.get(_CHECKPOINT):
+            raise UnavailableError(problem)
+        if self._stream.inbox_bytes > self._settings.max_inbox_bytes:
+            raise BusyError("The inbox is past max_inbox_bytes until a checkpoint empties it. Try again shortly.")
 
     def submit(self, work: Event | Callable[[Engine], Any]) -> "Future[Any]":
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()  # a client that goes away cannot take it back
         with self._wake:
-            if problem := self._stopped or (None if callable(work) else self._problems.get(_CHECKPOINT)):
-                raise UnavailableError(problem)
-            inbox_full = not callable(work) and self._stream.inbox_bytes > self._settings.max_inbox_bytes
-            if inbox_full or len(self._requests) >= _QUEUED_REQUESTS:
+            if self._stopped or not callable(work):
+                self.check_open()
+            if len(self._requests) >= _QUEUED_REQUESTS:
                 raise BusyError("The stream is behind with what it has been sent. Try again shortly.")
             self._requests.append(_Request(work, future))
             self._wake.notify_all()
@@ -109,6 +119,7 @@ class Worker:
         try:
             while (work := self._next_work()) is not None:
                 requests, delivery = work
+                self._turn_began = time.monotonic()
                 self._answer(requests)
                 if delivery:
                     self._stream.take(delivery)
@@ -149,14 +160,15 @@ class Worker:
             try:
                 if any(isinstance(event, Entered) for event, _ in events):
                     self._stream.checkpoint()  # else a restart could judge the model on examples from before it came
-                results = self._stream.apply([event for event, _ in events])
+                self._stream.record([event for event, _ in events])
             except Superseded:
                 raise
             except StateError as error:
                 self.report(_INBOX, str(error))
                 for _, future in events:
                     future.set_exception(UnavailableError(str(error)))
-            else:
+            else:  # from here on, any error stops the stream
+                results = [self._stream.engine.apply(event) for event, _ in events]
                 self.report(_INBOX, None)
                 self._publish()
                 for (_, future), result in zip(events, results, strict=True):

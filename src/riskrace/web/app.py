@@ -7,6 +7,7 @@ from starlette.routing import Route
 
 from riskrace.errors import RiskraceError
 from riskrace.web import metrics, reading, scoring, writing
+from riskrace.web.bodies import Bodies
 from riskrace.web.guard import Access, Guard
 from riskrace.web.problems import answer_error
 from riskrace.web.service import Service
@@ -37,6 +38,6 @@ def build_app(service: Service, access: Access) -> Starlette:
     handlers = dict.fromkeys((RiskraceError, HTTPException, Exception), answer_error)
     app = Starlette(routes=ROUTES, middleware=[Middleware(Guard, access)], exception_handlers=handlers)
     app.router.redirect_slashes = False
-    app.state.service, app.state.access, app.state.held_bytes = service, access, 0
+    app.state.service, app.state.access, app.state.bodies = service, access, Bodies()
     app.state.registry = metrics.build_registry(service)
     return app

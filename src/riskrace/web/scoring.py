@@ -35,7 +35,7 @@ async def score(request: Request, body: bytes) -> Response:
     stream = stream_of(request)
     model = _chosen_model(request, stream.view)
     posted = _usable(await read_records(request, stream, body, Purpose.score))
-    return await off_the_loop(len(body), lambda: _respond(request, posted, model, _scored(posted, model)))
+    return await off_the_loop(body, lambda: _respond(request, posted, model, _scored(posted, model)))
 
 
 @with_body
@@ -59,7 +59,7 @@ async def scan(request: Request, body: bytes) -> Response:
             answer.update(id=reference.id, audit=each.audit)
         return _respond(request, posted, model, answers)
 
-    return await off_the_loop(len(body), respond)
+    return await off_the_loop(body, respond)
 
 
 def _chosen_model(request: Request, view: View) -> _Model:

@@ -8,6 +8,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from riskrace.errors import RiskraceError
+from riskrace.web.connections import Connection
 
 
 class WebServer:
@@ -16,6 +17,7 @@ class WebServer:
     def __init__(self, app: ASGIApp, listener: socket.socket, stop: threading.Event) -> None:
         config = uvicorn.Config(
             app,
+            http=Connection.factory(),
             ws="none",
             lifespan="off",
             log_config=None,
@@ -26,6 +28,7 @@ class WebServer:
             timeout_graceful_shutdown=5,
         )
         self._server, self._listener, self._stop = uvicorn.Server(config), listener, stop
+        self._ended = False
         self._thread = threading.Thread(target=self._run, name="web", daemon=True)
 
     def __enter__(self) -> Self:
@@ -37,11 +40,14 @@ class WebServer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.should_exit = True
+        died, self._server.should_exit = self._ended, True
         self._thread.join()
+        if died:
+            raise RiskraceError("The web server stopped on the error above. Start again to resume.")
 
     def _run(self) -> None:
         try:
             self._server.run([self._listener])
         finally:
+            self._ended = True
             self._stop.set()

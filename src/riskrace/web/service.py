@@ -28,6 +28,9 @@ class StreamHandle(Protocol):
     @property
     def health(self) -> Health: ...
 
+    def check_open(self) -> None:
+        """Raise what submitting an event would raise now."""
+
     def submit(self, work: Event | Callable[[Engine], Any]) -> "Future[Any]":
         """Queue an event, or a function that reads the engine. An event's result comes once it is durable."""
 
