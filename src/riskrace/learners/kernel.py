@@ -17,7 +17,7 @@ from riskrace.learners.vocabulary import Vocabulary
 from riskrace.records.batch import Features
 
 ROW_CELLS = 1024  # a kernel sees this many features of a row: its first numbers, then its first indicators
-_MEAN_CELLS = 256  # long rows fill a support sooner than short ones
+_MEAN_CELLS = 128  # long rows fill a support sooner than short ones
 _SAFE = (-1e100, 1e100)  # so that no sum of coefficients times kernel values overflows
 
 _SavedShape = tuple[

@@ -48,7 +48,7 @@ class Kernel(_Regularized, frozen=True, tag="kernel"):
     width: Annotated[float, Meta(ge=1e-6, le=1e12)] = 1.0
     degree: Annotated[int, Meta(ge=1, le=6)] = 2
     indicator_norm: Weight = 1.0  # of a row's words and categories, beside a norm of about 1 for its numbers
-    max_support: Annotated[int, Meta(ge=8, le=MOST_SUPPORT)] = 256
+    max_support: Annotated[int, Meta(ge=8, le=MOST_SUPPORT)] = 512
 
 
 class Adaptive(_Recipe, frozen=True, tag="adaptive"):
@@ -95,7 +95,14 @@ DEFAULT_FIELD: tuple[Recipe, ...] = (
     ),
 )
 
-KERNEL_FIELD: tuple[Kernel, ...] = tuple(
-    Kernel(name=f"kernel-{number}", width=width, indicator_norm=indicator_norm, first_step=1.0)
-    for number, (width, indicator_norm) in enumerate([(0.15, 0.0), (0.3, 0.0), (0.6, 0.0), (1.0, 1.0)], 1)
+# Widths are in units of the typical norm of a row's numbers. Short steps suit noisy labels, and long ones clean labels.
+KERNEL_FIELD: tuple[Kernel, ...] = (
+    Kernel(name="kernel-1", width=0.1, indicator_norm=0.0, first_step=1.0),
+    Kernel(name="kernel-2", width=0.17, indicator_norm=0.0, first_step=0.5),
+    Kernel(name="kernel-3", width=0.25, indicator_norm=0.0, first_step=0.7),
+    Kernel(name="kernel-v-1", width=0.3, indicator_norm=0.0, first_step=4.0, variance_weight=0.1),
+    Kernel(name="kernel-v-2", width=0.45, indicator_norm=0.0, first_step=1.5, variance_weight=0.1),
+    Kernel(name="kernel-v-3", width=0.25, indicator_norm=0.5, first_step=4.0, variance_weight=0.1),
+    Kernel(name="kernel-v-4", width=0.5, indicator_norm=0.5, first_step=2.0, variance_weight=0.1),
+    Kernel(name="kernel-v-5", width=0.8, indicator_norm=0.5, first_step=1.0, variance_weight=0.1, least_step=1.0),
 )
