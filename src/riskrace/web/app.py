@@ -39,5 +39,4 @@ def build_app(service: Service, access: Access) -> Starlette:
     app = Starlette(routes=ROUTES, middleware=[Middleware(Guard, access)], exception_handlers=handlers)
     app.router.redirect_slashes = False
     app.state.service, app.state.access, app.state.bodies = service, access, Bodies()
-    app.state.registry = metrics.build_registry(service)
     return app
