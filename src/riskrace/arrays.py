@@ -36,11 +36,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 def with_room(table: Array, rows: int) -> Array:
-    """`table` itself if it has `rows` rows, else a copy with zero rows added, about doubling its size."""
+    """`table` itself if it has `rows` rows, else a copy with zero rows added. Unused rows cost no memory."""
     if rows <= len(table):
         return table
-    # One more than a power of two: row 0 of a table is spare, and 2^bits buckets follow it.
-    grown = aligned_zeros(((1 << max(rows - 2, 1).bit_length()) + 1, *table.shape[1:]), table.dtype)
+    # One more than a power of four: row 0 of a table is spare, and 2^bits buckets follow it.
+    size = 4 ** ((max(rows - 2, 1).bit_length() + 1) // 2) + 1
+    grown = aligned_zeros((size, *table.shape[1:]), table.dtype)
     grown[: len(table)] = table
     return grown
 

@@ -23,6 +23,7 @@ import numba
 from llvmlite import binding
 from numba.core import compiler, config, serialize
 from numba.core.caching import NullCache
+from numba.core.runtime import rtsys
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class KernelCache(NullCache):
         self._source = _fingerprint(Path(function.__code__.co_filename))  # now, as an upgrade may replace the file
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that loaded code needs; readying the compiler too would double the start
         triple, *_ = host = context.codegen().magic_tuple()
         for processor in (host, (triple, _portable_processor(), "")):
             for folder in _folders():

@@ -217,3 +217,18 @@ def store(_: Any, table: Any, row: Any, value: Any) -> Any:
         builder.store(converted, _address(context, builder, signature, values), align=4)
 
     return types.void(table, row, value), lower
+
+
+@_intrinsic
+def prefetch(_: Any, table: Any, row: Any) -> Any:
+    """Start fetching `table[row]` into the cache. Any row of any contiguous table is safe."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, word, pointer = context.make_array(table)(context, builder, values[0]), ir.IntType(32), cgutils.voidptr_t
+        offset = builder.mul(context.cast(builder, values[1], row, types.intp), builder.extract_value(array.strides, 0))
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.gep(builder.bitcast(array.data, pointer), [offset])
+        builder.call(function, [address, word(0), word(3), word(1)])  # for reading, into every level, as data
+
+    return types.void(table, row), lower

@@ -1,9 +1,11 @@
 """The command line. Each command's module is imported only when it runs, so the quick ones stay quick."""
 
+import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from riskrace.cli.arguments import build_parser
@@ -12,10 +14,9 @@ from riskrace.errors import InputError, RiskraceError
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    module, function = arguments.run.split(":")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
     try:
-        getattr(import_module(f"riskrace.cli.{module}"), function)(arguments)
+        _command(*arguments.run.split(":"))(arguments)
         sys.stdout.flush()
     except RiskraceError as error:
         print(f"riskrace: {error}", file=sys.stderr)
@@ -26,3 +27,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     return 0
+
+
+def _command(module: str, name: str) -> Callable[[Namespace], None]:
+    """Imports make many objects and no garbage, so the collector skips them now and from now on."""
+    gc.disable()
+    command: Callable[[Namespace], None] = getattr(import_module(f"riskrace.cli.{module}"), name)
+    gc.freeze()
+    gc.enable()
+    return command

@@ -1,6 +1,5 @@
 """`replay`."""
 
-import gc
 import logging
 import os
 import signal
@@ -33,7 +32,6 @@ def replay(arguments: Namespace) -> None:
     start_logging(logging.INFO if arguments.verbose else logging.WARNING, timed=False)
     check_inputs(arguments)
     settings = _settings(arguments)
-    gc.freeze()  # or each full collection would walk numba's heap
     with ExitStack() as stack:
         write_scores = _scores_writer(arguments, stack)
         write_report = _report_writer(arguments, stack)

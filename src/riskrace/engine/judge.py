@@ -11,7 +11,7 @@ from riskrace.bounds import share
 from riskrace.engine.board import Board
 from riskrace.engine.history import History
 from riskrace.engine.leader import Leader
-from riskrace.engine.race import Race, race_interval, ranked
+from riskrace.engine.race import Race, race_interval
 from riskrace.engine.rivals import Contest, Contestant
 from riskrace.engine.spec import Policy
 from riskrace.engine.tally import Standing
@@ -152,8 +152,8 @@ class Judge:
             return "drift"
         if not self._policy.fp_budget and self._calendar.judged % self._policy.window == 0:
             reached = race_interval(self._policy, leader.recent, leader.recent_delta).upper
-            if any(interval.lower > reached for _, interval in ranked(self._policy, self.race.runners())[:1]):
-                return "best_is_behind"
+            if self.race.is_behind(reached):
+                return "race_is_behind"
         return None
 
     def _freeze(self, at: int, reason: str) -> None:

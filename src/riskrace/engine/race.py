@@ -93,6 +93,11 @@ class Race:
     def runners(self) -> list[Runner]:
         return [self._runner(slot) for slot in self._racing()]
 
+    def is_behind(self, loss: float) -> bool:
+        """Whether every living hypothesis is proved to have had a higher recent loss."""
+        standings = (self._runner(slot).standing for slot in reversed(self._racing()))
+        return all(race_interval(self._spec, each.recent, each.recent_delta).lower > loss for each in standings)
+
     def entered_since(self, latest_id: int) -> list[int]:
         """The slots that a scan made when `latest_id` was the newest must not judge."""
         return [slot for slot, entrant in self._slots.items() if entrant.id > latest_id]

@@ -8,11 +8,11 @@ import numpy as np
 
 from riskrace.arrays import Floats, Ints, Keys, Labels, Singles, State, aligned_zeros, checked, loaded, with_room
 from riskrace.compiled import inlined, kernel
-from riskrace.lanes import WIDTH, Lanes, double, load, store
+from riskrace.lanes import WIDTH, Lanes, double, load, prefetch, store
 from riskrace.learners import pair_step
 from riskrace.learners.pair_step import LinearState, effective_weights, score_and_train
 from riskrace.learners.recipes import Adaptive, Pegasos
-from riskrace.learners.vocabulary import Vocabulary, standardised, unit
+from riskrace.learners.vocabulary import Vocabulary, ahead, standardised, unit
 from riskrace.records.batch import Features
 
 
@@ -117,6 +117,7 @@ def score_frozen(
 def _summed(weights: Singles, starts: Ints, rows: Keys, example: int) -> Lanes:
     total = load(weights, 0)  # row 0 holds zeros
     for cell in range(np.uint64(starts[example]), np.uint64(starts[example + 1])):
+        prefetch(weights, ahead(rows, cell))
         total += load(weights, rows[cell])
     return double(total) * unit(starts, example)
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from riskrace.arrays import Floats, Labels, Singles
 from riskrace.compiled import inlined, kernel
-from riskrace.lanes import WIDTH, Lanes, bits, double, load, maximum, minimum, single, sqrt, store, where
+from riskrace.lanes import WIDTH, Lanes, bits, double, load, maximum, minimum, prefetch, single, sqrt, store, where
 from riskrace.learners.leanings import Leanings, balance_of, leaning, sight, vote
-from riskrace.learners.vocabulary import unit
+from riskrace.learners.vocabulary import ahead, unit
 from riskrace.records.batch import Features
 
 # Rows of `settings`.
@@ -66,6 +66,8 @@ def _score(state: LinearState, rows: Features, example: int) -> Lanes:
     balance, votes = balance_of(leanings), np.float32(0.0)
     plain = leaned = load(state.weights, 0)  # row 0 holds zeros
     for cell in range(np.uint64(rows.starts[example]), np.uint64(rows.starts[example + 1])):
+        prefetch(state.weights, ahead(rows.keys, cell))
+        prefetch(state.sightings, ahead(rows.keys, cell))
         weights, lean = load(state.weights, rows.keys[cell]), leaning(leanings, balance, rows.keys[cell])
         plain += weights
         leaned += weights * abs(lean)

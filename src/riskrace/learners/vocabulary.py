@@ -7,11 +7,12 @@ import numpy as np
 
 from riskrace.arrays import Floats, Ints, Keys, State, checked, with_room
 from riskrace.compiled import inlined, kernel
-from riskrace.lanes import Lanes, maximum, minimum, sqrt
+from riskrace.lanes import Lanes, maximum, minimum, prefetch, sqrt
 from riskrace.records.batch import Features
 
 HASH_BITS = range(8, 25)
 
+_AHEAD = 48
 _LIMIT = 4.0  # scaled numbers stay within this many standard deviations
 _MEMORY = 100_000.0  # the running mean and variance rest on about this many recent values
 
@@ -141,9 +142,16 @@ def unit(starts: Ints, row: int) -> float:
     return float(1.0 / np.sqrt(max(starts[row + 1] - starts[row], 1)))
 
 
+@inlined
+def ahead(keys: Keys, cell: int) -> int:
+    """The key that a pass will reach by the time that memory has answered."""
+    return keys[min(np.uint64(cell) + np.uint64(_AHEAD), np.uint64(len(keys) - 1))]  # type: ignore[no-any-return]
+
+
 @kernel
 def _assign(row_of: Keys, bucket_of: Keys, size: int, buckets: Keys, rows: Keys) -> int:
     for cell in range(len(buckets)):
+        prefetch(row_of, ahead(buckets, cell))
         bucket = np.uint32(buckets[cell])
         row = row_of[bucket]
         if row == 0:

@@ -6,7 +6,7 @@ const OVERWHELMING = 1_000; // times the evidence needed
 const ENTRY_REASONS = {
   schedule: "Frozen on schedule.",
   drift: "Frozen because of drift.",
-  best_is_behind: "Frozen because the best had fallen behind the leader.",
+  race_is_behind: "Frozen because the whole race had fallen behind the leader.",
   uploaded: "Entered from a model file.",
 };
 
