@@ -42,20 +42,12 @@ def one_at_a_time(kind, examples):
     return run
 
 
-def in_batches(kind, batches):
+def in_batches(kind, batches, predict=True):
     def run():
         model = kind()
         for frame, labels in batches:
-            model.predict_many(frame)
-            model.learn_many(frame, labels)
-
-    return run
-
-
-def learning(kind, batches):
-    def run():
-        model = kind()
-        for frame, labels in batches:
+            if predict:
+                model.predict_many(frame)
             model.learn_many(frame, labels)
 
     return run
@@ -84,7 +76,7 @@ def numbers():
     runs |= {f"{kind.__name__}, batches of 1,000": in_batches(kind, batches(1000)) for kind in kinds}
     compare("Predict and learn, 9 numbers", len(examples), runs)
     for size in (100, 1000, 10_000):
-        runs = {kind.__name__: learning(kind, batches(size)) for kind in kinds}
+        runs = {kind.__name__: in_batches(kind, batches(size), predict=False) for kind in kinds}
         compare(f"learn_many alone, batches of {size:,}", len(examples), runs)
     bananas = list(datasets.Bananas().take(2000))
     nearest = lambda: neighbors.KNNClassifier(15, neighbors.LazySearch(window_size=512))  # noqa: E731
