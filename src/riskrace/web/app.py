@@ -31,6 +31,7 @@ ROUTES = [
     Route("/metrics", metrics.metrics),
     Route("/healthz", reading.healthz),
     Route("/readyz", reading.readyz),
+    Route("/openapi.json", reading.openapi),
 ]
 
 

@@ -1,6 +1,7 @@
 """Routes that only read. Those that solve intervals are plain functions, which Starlette runs on a thread."""
 
 import asyncio
+from importlib.resources import files
 from itertools import islice
 from typing import Any
 
@@ -19,6 +20,10 @@ _MOST_AUDITS = 10_000
 
 def page(_: Request) -> Response:
     return page_response()
+
+
+def openapi(_: Request) -> Response:
+    return Response(files("riskrace.web").joinpath("openapi.json").read_bytes(), media_type="application/json")
 
 
 def status(request: Request) -> Response:
