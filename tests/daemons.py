@@ -41,15 +41,17 @@ class Daemon:
     """`with Daemon(folder, "--file", path, audit_rate=1) as daemon:` serves, with state and log in `folder`.
 
     Keywords become RISKRACE_* variables. `start` may be called again after `stop` or `kill`.
+    `through` is a command that ends by executing its arguments.
     """
 
-    def __init__(self, folder, *arguments, state=None, **settings):
+    def __init__(self, folder, *arguments, state=None, through=(), **settings):
         Path(folder).mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.state = state or Path(folder) / "state"
         self._log = Path(folder) / f"daemon-{self.port}.log"
-        self._arguments = ["serve", "--listen", f"127.0.0.1:{self.port}", "--state", self.state, *arguments]
+        listen = f"127.0.0.1:{self.port}"
+        self._command = [*through, *COMMAND, "serve", "--listen", listen, "--state", self.state, *arguments]
         self._environment = environment(**settings)
         headers = {"Authorization": f"Bearer {settings['token']}"} if "token" in settings else {}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
@@ -61,10 +63,13 @@ class Daemon:
         self.kill()
         self.http.close()
 
-    def start(self):
+    def launch(self):
         with self._log.open("ab") as log:
-            command = [*COMMAND, *map(str, self._arguments)]
+            command = list(map(str, self._command))
             self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
+
+    def start(self):
+        self.launch()
         eventually(self._answers, seconds=180)
         return self
 

@@ -1,0 +1,137 @@
+"""Clients that are slow, idle, deaf or too many, against a daemon with few descriptors."""
+
+import json
+import resource
+import select
+import socket
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.daemons import Daemon, ndjson
+from tests.streams import messages
+from tests.support import eventually
+
+MIB = 1 << 20
+STATUS = b"GET /v1/status HTTP/1.1\r\n\r\n"
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    few = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
+    with Daemon(tmp_path_factory.mktemp("clients"), through=few, checkpoint_seconds=0.05) as running:
+        yield running
+        assert "Traceback" not in running.log
+
+
+@pytest.fixture
+def connect(daemon):
+    """Opens a connection and sends some bytes."""
+    with ExitStack() as stack:
+
+        def connected(sent=b""):
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port), timeout=60))
+            connection.sendall(sent)
+            return connection
+
+        yield connected
+
+
+def head(length, route="/v1/score"):
+    return f"POST {route} HTTP/1.1\r\nContent-Length: {length}\r\n\r\n".encode()
+
+
+def status_on(connection):
+    return int(connection.recv(4096).split()[1])
+
+
+def is_open(daemon, connection):
+    """Whether the daemon still holds a descriptor for it."""
+    ends = [f"0100007F:{port:04X}" for port in (daemon.port, connection.getsockname()[1])]
+    sockets = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
+    return any(fields[1:3] == ends and fields[9] != "0" for fields in sockets)
+
+
+def assert_it_learns_scores_and_checkpoints(daemon):
+    daemon.http.headers["Connection"] = "close"  # so that each request needs a new one
+    daemon.post("/v1/examples", messages(3)).raise_for_status()
+    daemon.post("/v1/score", {"text": "long " * 20_000}).raise_for_status()
+    eventually(lambda: daemon.metric("riskrace_unsaved_seconds") == 0)
+    assert "Cannot" not in daemon.log
+
+
+def test_thousands_of_idle_connections_take_nothing_that_others_need(daemon, connect):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4_000), hard))
+    for number in range(3_000):
+        connect([b"", b"GET /v1/sta", head(100) + b"{"][number % 3])
+    assert_it_learns_scores_and_checkpoints(daemon)
+    assert len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir())) < 180
+
+
+def test_clients_that_stall_or_never_read_are_let_go_while_others_are_served(daemon, connect):
+    many = b'{"text":"a"}\n' * 200_000
+    deaf, idle = connect(head(len(many)) + many), connect()
+    slow_body, slow_head = connect(head(100) + b"{"), connect(b"GET /v1/status HTTP/1.1\r\nSlow: ")
+    assert_it_learns_scores_and_checkpoints(daemon)
+    while not readable(slow_head, 0.5):  # a drip earns a head no time
+        slow_head.send(b"z")
+    assert (status_on(slow_head), status_on(slow_body), idle.recv(1)) == (408, 408, b"")
+    assert deaf.recv(12, socket.MSG_PEEK) == b"HTTP/1.1 200"
+    eventually(lambda: not is_open(daemon, deaf))
+
+
+def readable(connection, seconds):
+    poll = select.poll()
+    poll.register(connection, select.POLLIN)
+    return poll.poll(1000 * seconds)
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (b"GET /v1/status HTTP/1.1\r\nLong: " + b"z" * 140_000, 431),
+        (b"GET /v1/status HTTP/1.1\r\nLong: " + b"z" * 100_000 + b"\r\n\r\n", 200),
+        (b"not HTTP\r\n\r\n", 400),
+        (STATUS * 1_000, 400),
+        (head(65 * MIB), 413),
+        (head(1_000_001) + b"\n" * 1_000_001, 413),
+    ],
+    ids=["endless head", "long head", "not HTTP", "endless pipeline", "large body", "many lines"],
+)
+def test_a_request_past_a_limit_is_refused_without_waiting_for_its_end(connect, sent, status):
+    assert status_on(connect(sent)) == status
+
+
+def test_a_pipeline_within_the_limit_is_answered_whole(connect):
+    connection = connect(b"GET /healthz HTTP/1.1\r\n\r\n" * 99 + b"GET /healthz HTTP/1.0\r\n\r\n")
+    assert connection.makefile("rb").read().count(b'{"status":"ok"}') == 100
+
+
+def test_a_client_that_sends_all_before_it_reads_still_sees_the_refusal(daemon):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        opener.open(f"{daemon.url}/v1/examples", bytes(65 * MIB))
+    assert "64 MiB" in json.load(refusal.value)["detail"]
+
+
+def test_unfinished_uploads_that_fill_the_room_keep_out_only_other_bulk(daemon, connect):
+    uploads = [connect(head(61 * MIB) + bytes(60 * MIB)) for _ in range(4)]
+    eventually(lambda: readable(probe := connect(head(20 * MIB)), 0.5) and status_on(probe) == 429)
+    assert_it_learns_scores_and_checkpoints(daemon)
+    for upload in uploads:
+        upload.close()
+    eventually(lambda: daemon.post("/v1/score", b'{"text": "a"}' + b" " * 20 * MIB).is_success)
+
+
+def test_a_single_scan_overtakes_bulk_scans_that_came_before_it(daemon):
+    bulk, before = ndjson(messages(1_500)).encode(), daemon.status()["scans"]["total"]
+    with ThreadPoolExecutor(8) as pool:
+        posts = [pool.submit(daemon.post, "/v1/scan", bulk) for _ in range(8)]
+        eventually(lambda: any(post.done() for post in posts))
+        daemon.post("/v1/scan", {"text": "urgent"}).raise_for_status()
+        assert daemon.status()["scans"]["total"] - before < 8 * 1_500
+    assert {post.result().status_code for post in posts} == {200}
