@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: fuzz demo test lint
 
 demo: .venv/.installed
 	$(BIN)/riskrace demo
@@ -14,6 +14,11 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+FUZZ_SECONDS ?= 600
+
+fuzz: .venv/.fuzz
+	for target in readers loaders api; do $(BIN)/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
