@@ -1,0 +1,74 @@
+"""Inputs for the benchmarks: generated afresh from a seed, or read from the folder that RISKRACE_CORPORA names."""
+
+import json
+import lzma
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+SHORT, BODY = 14, 260  # words, on average: about 80 bytes and 1.6 kB
+_VOCABULARY = 50_000
+_WABBIT_WORD = re.compile(r"[^\s:|]+")
+
+
+def corpus(name):
+    """The path of a real corpus, or None."""
+    path = Path(os.environ.get("RISKRACE_CORPORA", "")) / name
+    return path if path.is_file() else None
+
+
+def records_of(path):
+    with (lzma.open if path.suffix == ".xz" else open)(path, "rt") as file:
+        return [json.loads(line) for line in file]
+
+
+def texts(count, words, seed):
+    """(text, is spam): made-up words by Zipf's law, a quarter of them leaning to a class, and 1% of labels wrong."""
+    chance = np.random.default_rng(seed)
+    letters = np.array(list("etaoinshrdlucmfwypvbgk"))
+    lengths = 2 + chance.poisson(np.log(np.arange(1, _VOCABULARY + 1)) / 2)
+    vocabulary = np.array(["".join(chance.choice(letters, length)) for length in lengths], object)
+    endings = np.array(["", ".", ",", "!", "?"], object)
+    for start in range(0, count, 10_000):
+        spam = chance.random(min(10_000, count - start)) < 0.3
+        sizes = 1 + chance.negative_binomial(4, 4 / (3 + words), len(spam))
+        ranks = (_VOCABULARY ** chance.random(sizes.sum())).astype(int) - 1
+        leaning = chance.random(len(ranks)) < 0.25
+        ranks = np.where(leaning, (ranks | 32) & ~1 | np.repeat(spam, sizes), ranks) % _VOCABULARY
+        tokens = (vocabulary[ranks] + chance.choice(endings, len(ranks), p=(0.88, 0.05, 0.04, 0.02, 0.01))).tolist()
+        labels = spam ^ (chance.random(len(spam)) < 0.01)
+        for stop, size, label in zip(np.cumsum(sizes).tolist(), sizes.tolist(), labels.tolist(), strict=True):
+            yield " ".join(tokens[stop - size : stop]), label
+
+
+def json_line(text, spam):
+    return json.dumps({"text": text, "label": "spam" if spam else "ham"}) + "\n"
+
+
+def wabbit_line(text, spam):
+    return f"{1 if spam else -1} | {' '.join(_WABBIT_WORD.findall(text.lower()))}\n"
+
+
+def write_texts(folder, examples, repeats=1):
+    """The same texts as JSON Lines and in Vowpal Wabbit's format."""
+    examples = list(examples)
+    for name, line in (("texts.jsonl", json_line), ("texts.vw", wabbit_line)):
+        content = "".join(line(*example) for example in examples)
+        with (folder / name).open("w") as file:
+            file.writelines([content] * repeats)
+    return folder / "texts.jsonl", folder / "texts.vw"
+
+
+def write_numbers(folder, count, seed, columns=10):
+    """The same rows as CSV, as svmlight and in Vowpal Wabbit's format."""
+    chance = np.random.default_rng(seed)
+    values = chance.normal(size=(count, columns))
+    labels = np.where(values @ chance.normal(size=columns) + chance.normal(size=count) / 4 > 0, 1, -1)
+    rows, sparse = np.column_stack((labels, values)), " ".join(f"{column}:%.5f" for column in range(columns))
+    header = ",".join(["label", *(f"x{column}" for column in range(columns))])
+    np.savetxt(folder / "numbers.csv", rows, "%d" + ",%.5f" * columns, header=header, comments="")
+    np.savetxt(folder / "numbers.svm", rows, f"%d {sparse}")
+    np.savetxt(folder / "numbers.vw", rows, f"%d | {sparse}")
+    return folder / "numbers.csv", folder / "numbers.svm", folder / "numbers.vw"

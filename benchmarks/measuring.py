@@ -1,0 +1,72 @@
+"""Timing whole processes, and the rows in which results are printed."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.daemons import COMMAND, environment
+
+ROUNDS = 3
+
+
+class Cost(NamedTuple):
+    cpu: float  # seconds, user and system, on all threads
+    wall: float
+    megabytes: float  # resident, at the peak
+
+    def __str__(self):
+        return f"{self.cpu:.2f} CPU-s, {self.wall:.2f} s, {self.megabytes:.0f} MB"
+
+
+class Row(NamedTuple):
+    measure: str
+    figures: str
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self):
+        return (
+            f"| {self.measure} | {self.figures} | {self.result} | {self.target} | {'yes' if self.met else '**no**'} |"
+        )
+
+
+def ratio_row(measure, figures, ratio, target):
+    return Row(measure, figures, f"{ratio:.3g}×", f"{target:g}×", ratio >= target)
+
+
+def limit_row(measure, figures, value, limit, unit):
+    return Row(measure, figures, f"{value:.3g}{unit}", f"≤ {limit:g}{unit}", value <= limit)
+
+
+def replay(*arguments):
+    return [*COMMAND, "replay", *arguments, "--json"]
+
+
+def wabbit(path, *options):
+    settings = options or ("--loss_function", "logistic", "--ngram", "2")
+    return [sys.executable, "-m", "vowpalwabbit", "--quiet", "-b", "20", "-d", path, *settings]
+
+
+def costs(*commands, rounds=ROUNDS):
+    """Run the commands in turn, several times over, and keep each one's cheapest run."""
+    return [min(runs) for runs in zip(*([_cost(each) for each in commands] for _ in range(rounds)), strict=True)]
+
+
+def cpu_seconds(process):
+    """Of a process that is still running."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _cost(command):
+    # A small parent in between, since a child's peak memory starts from that of whoever forked it.
+    script = "import os, sys; u = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
+    script += "; print('', u[2].ru_utime + u[2].ru_stime, u[2].ru_maxrss / 1024); sys.exit(u[1] != 0)"
+    started = time.perf_counter()
+    output = subprocess.check_output([sys.executable, "-S", "-c", script, *map(str, command)], env=environment())
+    cpu, megabytes = map(float, output.split()[-2:])
+    return Cost(cpu, time.perf_counter() - started, megabytes)

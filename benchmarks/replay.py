@@ -1,0 +1,63 @@
+"""`replay` with the whole default field, against one model of Vowpal Wabbit and one of River. Starting counts."""
+
+import base64
+import time
+from itertools import islice
+
+from river import feature_extraction, linear_model
+
+from benchmarks.inputs import BODY, SHORT, corpus, records_of, texts, write_numbers, write_texts
+from benchmarks.measuring import costs, ratio_row, replay, wabbit
+
+
+def river_rate(examples):
+    """Examples per CPU-second, already in memory and with River already imported."""
+    model, started = feature_extraction.TFIDF() | linear_model.LogisticRegression(), time.process_time()
+    for text, spam in examples:
+        model.predict_one(text)
+        model.learn_one(text, spam)
+    return len(examples) / (time.process_time() - started)
+
+
+def text_rows(folder, name, examples, repeats=1):
+    examples = list(examples)
+    ours, theirs = write_texts(folder, examples, repeats)
+    ours, theirs = costs(replay(ours), wabbit(theirs))
+    yield ratio_row(f"{name}: Vowpal Wabbit", f"{ours}; against {theirs}", theirs.cpu / ours.cpu, 2)
+    rate, river = len(examples) * repeats / ours.cpu, river_rate(list(islice(examples, 3000)))
+    yield ratio_row(f"{name}: River", f"{rate:,.0f} per CPU-s; against {river:,.0f}", rate / river, 100)
+
+
+def rows(folder, seed):
+    yield from text_rows(folder, "10,000 short texts", texts(10_000, SHORT, seed))
+    yield from text_rows(folder, "1 million short texts", texts(1_000_000, SHORT, seed))
+    yield from text_rows(folder, "5 million short texts", texts(5_000_000, SHORT, seed))
+    yield from text_rows(folder, "200,000 bodies of 1.6 kB", texts(200_000, BODY, seed))
+    if path := corpus("sms.jsonl"):
+        messages = [(each["text"], each["label"] == "spam") for each in records_of(path)]
+        yield from text_rows(folder, "SMS 180 times over, 1 million", messages, repeats=180)
+    if path := corpus("newsgroups-train.jsonl.xz"):
+        posts = [(each["text"], each["label"].startswith("sci.")) for each in records_of(path)]
+        yield from text_rows(folder, "Newsgroups 18 times over, 200,000", posts, repeats=18)
+
+    table, sparse, theirs = write_numbers(folder, 2_000_000, seed)
+    *ours, theirs = costs(replay(table), replay(sparse), wabbit(theirs, "--loss_function", "logistic"))
+    for name, cost in zip(("CSV", "svmlight"), ours, strict=True):
+        yield ratio_row(
+            f"2 million rows of 10 numbers, {name}: Vowpal Wabbit",
+            f"{cost}; against {theirs}",
+            theirs.cpu / cost.cpu,
+            1,
+        )
+
+    if path := corpus("spamassassin.jsonl.xz"):
+        mails = records_of(path)
+        raw = [
+            (each.get("mail") or base64.b64decode(each["mail_base64"]).decode("latin-1"), each["label"] == "spam")
+            for each in mails
+        ]
+        (cost,), river = costs(replay(path)), river_rate(raw[::3])
+        rate = len(mails) / cost.cpu
+        yield ratio_row(
+            "6,046 raw mails in xz: River", f"{cost}, {rate:,.0f} per CPU-s; against {river:,.0f}", rate / river, 10
+        )

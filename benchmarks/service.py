@@ -1,0 +1,105 @@
+"""The daemon: durable ingest over HTTP, latency and checkpoints under full load, and starting."""
+
+import http.client
+import json
+import threading
+import time
+from itertools import islice
+from unittest import mock
+
+import numpy as np
+
+from benchmarks.inputs import BODY, SHORT, json_line, texts
+from benchmarks.measuring import costs, cpu_seconds, limit_row, ratio_row, replay
+from riskrace.engine.engine import Engine
+from riskrace.engine.spec import Policy
+from riskrace.records.reader import Reader
+from tests.daemons import COMMAND, Daemon
+
+_BATCH = 5_000
+
+
+def poster(daemon):
+    connection = http.client.HTTPConnection("127.0.0.1", daemon.port)
+
+    def post(route, body):
+        started = time.perf_counter()
+        connection.request("POST", route, body)
+        response = connection.getresponse()
+        answer = response.read()
+        assert response.status == 200, answer
+        return 1000 * (time.perf_counter() - started)
+
+    return post
+
+
+def ingest_row(folder, path, lines):
+    bodies = ["".join(lines[at : at + _BATCH]).encode() for at in range(0, len(lines), _BATCH)]
+    (replayed,) = costs(replay(path))
+    with Daemon(folder / "ingest") as daemon:
+        post, wall = poster(daemon), 0
+        for body in bodies:
+            wall += post("/v1/examples", body) / 1000
+        spent = cpu_seconds(daemon.process)
+    figures = f"{spent:.2f} CPU-s, {wall:.2f} s; against {replayed}"
+    return ratio_row(
+        f"`POST /v1/examples`, a million in batches of {_BATCH:,}: `replay`", figures, replayed.cpu / spent, 0.5
+    )
+
+
+def latency_rows(folder, lines):
+    """One client asks every 2 ms, while the daemon works through a file as fast as it can."""
+    backlog, repeats = folder / "backlog.jsonl", 8
+    with backlog.open("w") as file:
+        file.writelines(["".join(lines)] * repeats)
+    times = {"/v1/score": [], "/v1/scan": []}
+    with Daemon(folder / "latency", "--file", backlog) as daemon:
+        post, before, started = poster(daemon), daemon.status_at(100_000)["examples"], time.perf_counter()
+        done = threading.Event()
+        threading.Timer(6, done.set).start()
+        for number, line in enumerate(lines):
+            route = list(times)[number % 2]
+            times[route].append(post(route, json.dumps({"text": json.loads(line)["text"]})))
+            if done.wait(0.002):
+                break
+        examples = daemon.status()["examples"]
+        assert examples < len(lines) * repeats, "the backlog ran out"
+    rate = (examples - before) / (time.perf_counter() - started)
+    for (route, spent), limit in zip(times.items(), (5, 10), strict=True):
+        median, tail = np.percentile(spent, (50, 99))
+        figures = f"median {median:.1f} ms of {len(spent):,}, beside {rate:,.0f} examples a second"
+        yield limit_row(f"`POST {route}`, 99th percentile", figures, tail, limit, " ms")
+
+
+def checkpoint_row(seed):
+    """Ingest waits only for the snapshot. Another thread writes it."""
+    engine, reader, examples = Engine(Policy()), Reader(), texts(100_000, BODY, seed)
+    while lines := [json_line(*example) for example in islice(examples, 1000)]:
+        engine.learn(reader.lines("".join(lines).encode()).batch)
+    pauses = []
+    for _ in range(5):
+        started = time.perf_counter()
+        buckets = len(engine.state()["field"]["vocabulary"]["indicators"])
+        pauses.append(1000 * (time.perf_counter() - started))
+    return limit_row("Pause for a checkpoint, worst of 5", f"{buckets:,} buckets in use", max(pauses), 200, " ms")
+
+
+def start_rows(folder):
+    with mock.patch.dict("os.environ", XDG_CACHE_HOME=str(folder / "cache"), NUMBA_CACHE_DIR=""):
+        daemon = Daemon(folder / "start")
+    for name, figures, limit in (("First start", "compiling", 30), ("Later start", "to ready", 2)):
+        started = time.perf_counter()
+        daemon.start()
+        yield limit_row(name, figures, time.perf_counter() - started, limit, " s")
+        (status,) = costs([*COMMAND, "status", "--url", daemon.url])
+        daemon.stop()
+    yield limit_row("`riskrace status`", str(status), status.wall, 0.5, " s")
+
+
+def rows(folder, seed):
+    lines, path = [json_line(*example) for example in texts(1_000_000, SHORT, seed)], folder / "service.jsonl"
+    path.write_text("".join(lines))
+    yield ingest_row(folder, path, lines)
+    yield from latency_rows(folder, lines)
+    yield checkpoint_row(seed)
+    yield from start_rows(folder)
