@@ -20,6 +20,9 @@ FUZZ_SECONDS ?= 600
 fuzz: .venv/.fuzz
 	for target in readers loaders api; do $(BIN)/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit; done
 
+bench: .venv/.dev .venv/.bench
+	$(BIN)/python -m benchmarks $(SUITES)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 

@@ -23,7 +23,7 @@ import numba
 from llvmlite import binding
 from numba.core import compiler, config, serialize
 from numba.core.caching import NullCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 log = logging.getLogger(__name__)
 

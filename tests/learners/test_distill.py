@@ -18,7 +18,9 @@ def noisy_mail(seed, count, noise=0.1, gap=1):
         words = [f"w{word}" for word in random.integers(300, size=random.integers(1, 30))]
         text = " ".join([*words, "prize" if spam and random.random() < 0.7 else "hello"])
         label = bool(spam ^ (random.random() < noise))
-        records.append({"text": text, "features": {"links": 1000 + 10 * (random.normal() + gap * spam)}, "label": label})
+        records.append(
+            {"text": text, "features": {"links": 1000 + 10 * (random.normal() + gap * spam)}, "label": label}
+        )
     return sorted(records, key=lambda record: record["label"])
 
 

@@ -25,8 +25,8 @@ class LinearBlock:
         settings = np.column_stack([*map(_settings, recipes), *[idle] * (WIDTH - len(recipes))])
         levels = aligned_zeros((4, WIDTH), np.float64)
         levels[pair_step.SCALE] = 1.0
-        tables = [aligned_zeros((1, WIDTH), np.float32) for _ in range(4)]
-        self.arrays = LinearState(settings, levels, *tables, np.zeros((1, 2), np.float32), np.array([0.0, 0.0, 1.0]))
+        tables = {name: aligned_zeros((1, 2 if name == "sightings" else WIDTH), np.float32) for name in _rows(1, 1)}
+        self.arrays = LinearState(settings, levels, totals=np.array([0.0, 0.0, 1.0]), **tables)
 
     def reserve(self, indicators: int, numbers: int) -> None:
         if indicators > len(self.arrays.weights) or numbers > len(self.arrays.number_weights):

@@ -53,7 +53,7 @@ def pegasos_step(pairs: Lanes, regularization: Lanes, delay: Lanes, least_step: 
 
 
 @inlined
-def _combined(state: LinearState, plain: Lanes, leaned: Lanes, votes: float) -> Lanes:
+def _combined(state: LinearState, plain: Lanes, leaned: Lanes, votes: Lanes) -> Lanes:
     """What indicators add to the score, from the sums of their w, w·|r| and r³."""
     emphasis = load(state.settings, EMPHASIS)
     learned = (1.0 - emphasis) * plain + emphasis * leaned
