@@ -1,3 +1,5 @@
+import threading
+
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
@@ -5,7 +7,7 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from riskrace.sources.kafka.assignor import Claim, share_out
 from tests.kafka.harness import Streams, examples, ids, reading
 from tests.servers.kafka import unique
-from tests.support import eventually
+from tests.support import eventually, free_port
 
 TOPICS = st.frozensets(st.sampled_from("abcdefghijkl"))
 CLAIMS = st.builds(Claim, st.integers(-1, 3), TOPICS)
@@ -47,6 +49,9 @@ def test_members_share_whole_topics_and_take_over_from_one_that_leaves(broker, s
             eventually(lambda: len(streams.opened) == len(others.opened) == 2)
             assert source.elsewhere == others.opened == topics - streams.opened
             assert streams.openings == 4
+            members = broker.admin.describe_groups([group])[group]["members"]
+            shown = [member["member_assignment"]["assigned_partitions"] for member in members]
+            assert [[len(topic["partitions"]) for topic in share] for share in shown] == [[2, 2], [2, 2]]
         eventually(lambda: streams.opened == topics, 8)
 
 
@@ -83,3 +88,10 @@ def test_a_stream_that_has_stopped_is_opened_again_from_its_checkpoint(broker, s
 def test_a_group_that_cannot_be_joined_is_reported(broker, streams):
     with reading(broker.address, streams, broker.topic(), group=unique("group"), session_seconds=0.5):
         assert "InvalidSessionTimeout" in eventually(lambda: streams.problem)
+
+
+def test_trying_to_reach_a_cluster_that_is_down_leaves_no_threads_behind(streams):
+    before = set(threading.enumerate())
+    with reading(f"127.0.0.1:{free_port()}", streams, "mail", group="fleet"):
+        assert "ECONNREFUSED" in eventually(lambda: streams.problem)
+    eventually(lambda: set(threading.enumerate()) <= before, 5)

@@ -1,7 +1,7 @@
 """The three questions that reading asks of a cluster: which topics, how far they reach, and their bytes.
 
 They go through kafka-python's protocol layer, below `KafkaConsumer`. That fetches by topic name, so it reads
-on into a re-created topic, and it spends several times longer on a record than all the learners together.
+on into a re-created topic, and it spends longer on a short record than all the learners together.
 """
 
 import threading

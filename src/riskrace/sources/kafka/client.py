@@ -2,12 +2,16 @@
 
 import logging
 import ssl
-from typing import Any
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 from kafka.net import KafkaNetClient
 
 from riskrace.errors import InputError
 from riskrace.sources.kafka.settings import KafkaSettings
+
+Client = TypeVar("Client")
 
 # The client logs each retry as an error. Trouble is reported here instead, once and with its remedy.
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
@@ -19,7 +23,6 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
     return {
         "bootstrap_servers": list(settings.servers),
         "client_id": "riskrace",
-        "kafka_client": _client_that_creates_no_topic,
         "request_timeout_ms": max(1000, milliseconds(settings.timeout_seconds)),
         "bootstrap_timeout_ms": 2000,
         "reconnect_backoff_max_ms": 1000,
@@ -36,11 +39,22 @@ def milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
 
 
-def _client_that_creates_no_topic(**options: Any) -> KafkaNetClient:
-    """kafka-python 3.0 accepts `allow_auto_create_topics`, but does not pass it to where it matters."""
-    client = KafkaNetClient(**options)
-    client.cluster.config["allow_auto_create_topics"] = False
-    return client
+def connect(kind: Callable[..., Client], **options: Any) -> Client:
+    """A consumer or producer that creates no topic, and leaves no thread behind if no broker answers.
+
+    kafka-python 3.0 does neither by itself: `allow_auto_create_topics` never reaches its metadata requests.
+    """
+    with ExitStack() as on_failure:
+
+        def network(**options: Any) -> KafkaNetClient:
+            client = KafkaNetClient(**options)
+            client.cluster.config["allow_auto_create_topics"] = False
+            on_failure.callback(client.close)
+            return client
+
+        connected = kind(**options, kafka_client=network)
+        on_failure.pop_all()
+    return connected
 
 
 def _tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:

@@ -9,7 +9,7 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
 from riskrace.sources.delivery import Refused
-from riskrace.sources.kafka.client import client_options, milliseconds
+from riskrace.sources.kafka.client import client_options, connect, milliseconds
 from riskrace.sources.kafka.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,9 @@ class DeadLetterTopic:
 
     def _send(self, stream: str, record: Refused) -> Any:
         timeout = milliseconds(self._settings.timeout_seconds)
-        self._producer = self._producer or KafkaProducer(**self._options, max_block_ms=timeout // 2, linger_ms=20)
+        self._producer = self._producer or connect(
+            KafkaProducer, **self._options, max_block_ms=timeout // 2, linger_ms=20
+        )
         notes = {"where": record.where, "reason": record.reason, "detail": record.detail}
         headers = [(name, note.encode(errors="replace")) for name, note in notes.items()]
         return self._producer.send(self._settings.dead_letter_topic, record.raw, stream.encode(), headers)

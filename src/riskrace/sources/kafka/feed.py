@@ -77,15 +77,13 @@ class Feed(threading.Thread):
     def _deliver(self, merged: Merged) -> None:
         values = merged.values.tolist()
         decoded = self._reader.messages(values)
-        refused = [
-            Refused(
-                f"topic {self._topic} partition {merged.partitions[place]} offset {merged.offsets[place]}",
-                reason,
-                "the message is a tombstone: it has no value" if values[place] is TOMBSTONE else detail,
-                values[place][:MAX_RAW_BYTES],
-            )
-            for place, reason, detail in decoded.rejections
-        ]
+        refused = []
+        for place, reason, detail in decoded.rejections:
+            where = f"topic {self._topic} partition {merged.partitions[place]} offset {merged.offsets[place]}"
+            if values[place] is TOMBSTONE:
+                refused.append(Refused(where, reason, "the message is a tombstone: it has no value"))
+            else:
+                refused.append(Refused(where, reason, detail, values[place][:MAX_RAW_BYTES]))
         self._sink.deliver(Delivery(SOURCE, merged.position, decoded.batch, refused))
 
     def _report(self, problem: str | None) -> None:

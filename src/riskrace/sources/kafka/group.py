@@ -1,6 +1,5 @@
 """Membership of a consumer group. It decides who reads which topic; checkpoints alone decide from where."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterable, Mapping
@@ -12,10 +11,8 @@ from kafka.errors import KafkaError
 from kafka.structs import MemberState
 
 from riskrace.sources.kafka.assignor import WholeTopicAssignor
-from riskrace.sources.kafka.client import client_options, milliseconds
+from riskrace.sources.kafka.client import client_options, connect, milliseconds
 from riskrace.sources.kafka.settings import KafkaSettings
-
-log = logging.getLogger(__name__)
 
 _POLL_MS = 500
 _COMMIT_MS = 2000
@@ -74,7 +71,8 @@ class Group(threading.Thread):
 
     def _consumer(self) -> KafkaConsumer:
         session = milliseconds(self._settings.session_seconds)
-        return KafkaConsumer(
+        return connect(
+            KafkaConsumer,
             **client_options(self._settings),
             group_id=self._settings.group,
             partition_assignment_strategy=[self._assignor],
@@ -90,9 +88,10 @@ class Group(threading.Thread):
         subscribed: frozenset[str] = frozenset()
         while not self._leaving.is_set():
             if (wanted := self.wanted) != subscribed:
-                consumer.subscribe(
-                    sorted(wanted), listener=_FetchNothing(consumer)
-                ) if wanted else consumer.unsubscribe()
+                if wanted:
+                    consumer.subscribe(sorted(wanted), listener=_FetchNothing(consumer))
+                else:
+                    consumer.unsubscribe()
                 subscribed = wanted
             consumer.poll(_POLL_MS)
             if not subscribed or consumer.group_metadata().state is MemberState.STABLE:

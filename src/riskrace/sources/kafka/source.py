@@ -96,11 +96,8 @@ class KafkaSource:
         mine = self._wanted & self._group.topics if self._group else self._wanted
         for topic, feed in list(self._feeds.items()):
             if topic not in mine:
-                log.info(
-                    "Giving up topic %s, which is %s.",
-                    topic,
-                    "another daemon's" if topic in self._wanted else "deleted",
-                )
+                fate = "another daemon's" if topic in self._wanted else "deleted"
+                log.info("Giving up topic %s, which is %s", topic, fate)
                 self._close(topic)
             elif not feed.is_alive():
                 self._fail(topic, feed.failure)
