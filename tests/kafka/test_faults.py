@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 from kafka import TopicPartition
 
@@ -95,7 +96,12 @@ def test_a_compacted_topic_is_read_with_a_warning(broker, streams, caplog):
     with broker.producer() as producer:
         for number in range(10):
             producer.send(topic, example(number), key=b"same").get()
-    eventually(lambda: b"note 0" not in broker.segment(topic).read_bytes())
+
+    def compacted():
+        with suppress(FileNotFoundError):  # while the cleaner swaps it
+            return b"note 0" not in broker.segment(topic).read_bytes()
+
+    eventually(compacted)
     with reading(broker.address, streams, topic):
         eventually(lambda: ids(10)[-1] in streams[topic].ids)
     assert "was compacted" in caplog.text
