@@ -85,9 +85,8 @@ def exposition(service: Service) -> bytes:
 
 
 def _heading(name: str, text: str) -> str:
-    return (
-        f"# HELP riskrace_{name} {text}\n# TYPE riskrace_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
-    )
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return f"# HELP riskrace_{name} {text}\n# TYPE riskrace_{name} {kind}\n"
 
 
 def _label(name: str, value: object) -> str:
