@@ -6,10 +6,12 @@ No series comes or goes as the race moves on: what is unknown is NaN, and an emp
 import re
 import time
 from collections.abc import Iterator
-from itertools import chain
+from math import nan
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -19,7 +21,7 @@ from riskrace.records.decoded import Reason
 from riskrace.web.requests import service_of
 from riskrace.web.service import Health, Service
 
-Sample = tuple[str, str, float | None]  # a name, the labels that follow `stream`, and a value
+Sample = tuple[str, dict[str, str], float | None]  # a name, the labels beside `stream`, and a value
 
 _HELP = {
     "risk": "Mean loss on the audited examples of a window.",
@@ -60,37 +62,40 @@ _NO_RATE = {"estimate": None, "lower": 0.0, "upper": 1.0}
 _NO_HINGE = _NO_RATE | {"upper": 2.0, "variance": None}
 _VERDICTS = {"leader_better": 1, "undecided": 0, "rival_better": -1}
 _RESERVED = re.compile(r"leader|best|slot-\d+|rival:.*", re.DOTALL)
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-
-_PROCESS = CollectorRegistry()
-ProcessCollector(registry=_PROCESS)
 
 
 def metrics(request: Request) -> Response:
-    return Response(exposition(service_of(request)) + generate_latest(_PROCESS), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(exposition(service_of(request)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 def exposition(service: Service) -> bytes:
-    """The text format. prometheus_client's writer would hold the GIL five times as long, while ingest wants it."""
-    lines = {name: [_heading(name, text)] for name, text in _HELP.items()}
-    for stream, handle in service.streams.items():
-        view, first = handle.view, _label("stream", stream)[1:]
-        samples = [*_risks(view), *_race(view), *_counts(view), *_health(handle.health, service.problem)]
-        for (topic, partition), lag in service.lag.items():
-            if topic == stream:
-                samples.append(("consumer_lag", _label("topic", topic) + _label("partition", partition), lag))
-        for name, labels, value in samples:
-            lines[name].append(f"riskrace_{name}{{{first}{labels}}} {'NaN' if value is None else value}\n")
-    return "".join(chain.from_iterable(lines.values())).encode(errors="replace")
+    registry = CollectorRegistry()
+    registry.register(_StreamCollector(service))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
 
 
-def _heading(name: str, text: str) -> str:
-    kind = "counter" if name.endswith("_total") else "gauge"
-    return f"# HELP riskrace_{name} {text}\n# TYPE riskrace_{name} {kind}\n"
+class _StreamCollector(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
-
-def _label(name: str, value: object) -> str:
-    return f',{name}="{str(value).translate(_ESCAPES)}"'
+    def collect(self) -> Iterator[Metric]:
+        service = self._service
+        families = {
+            name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"riskrace_{name}", text)
+            for name, text in _HELP.items()
+        }
+        for stream, handle in service.streams.items():
+            view = handle.view
+            samples = [*_risks(view), *_race(view), *_counts(view), *_health(handle.health, service.problem)]
+            for (topic, partition), lag in service.lag.items():
+                if topic == stream:
+                    samples.append(("consumer_lag", {"topic": topic, "partition": str(partition)}, lag))
+            for name, labels, value in samples:
+                families[name].add_sample(
+                    f"riskrace_{name}", {"stream": stream, **labels}, nan if value is None else value
+                )
+        yield from families.values()
 
 
 def _models(view: View) -> Iterator[tuple[str, Json]]:
@@ -112,37 +117,36 @@ def _unjudged(like: Json) -> Json:
 
 def _risks(view: View) -> Iterator[Sample]:
     for name, figures in _models(view):
-        model = _label("model", name)
         for loss in figures["recent"]:
             for window, interval in (("all", figures[loss]), ("recent", figures["recent"][loss])):
-                labels = f'{model},loss="{loss}",window="{window}"'
+                labels = {"model": name, "loss": loss, "window": window}
                 for key, metric in _RISKS.items():
                     if key in interval:
                         yield metric, labels, interval[key]
         if "auc" in figures:
-            yield "auc", model, figures["auc"]["estimate"]
+            yield "auc", {"model": name}, figures["auc"]["estimate"]
         for loss, verdict in figures.get("verdicts", {}).items():
-            yield "rival_verdict", model + _label("loss", loss), _VERDICTS[verdict]
+            yield "rival_verdict", {"model": name, "loss": loss}, _VERDICTS[verdict]
 
 
 def _race(view: View) -> Iterator[Sample]:
     race, ids = view.status["race"], {runner.slot: runner.id for runner in view.runners}
-    yield "race_info", _label("loss", race["loss"]) + _label("rule", race["rule"]), 1
+    yield "race_info", {"loss": race["loss"], "rule": race["rule"]}, 1
     for slot in range(view.policy.slots):
-        yield "hypothesis_id", _label("model", f"slot-{slot}"), ids.get(slot, 0)
+        yield "hypothesis_id", {"model": f"slot-{slot}"}, ids.get(slot, 0)
     for name in view.learners:
-        yield "leading", _label("model", name), int(name == view.leader_name)
+        yield "leading", {"model": name}, int(name == view.leader_name)
     if view.policy.fp_budget:
-        yield "fp_budget", "", view.policy.fp_budget
+        yield "fp_budget", {}, view.policy.fp_budget
 
 
 def _counts(view: View) -> Iterator[Sample]:
     status = view.status
     for origin in Origin:
         for label, count in zip(("ham", "spam"), view.counted[origin].tolist(), strict=True):
-            yield "examples_total", _label("label", label) + _label("source", origin.name), count
-    yield from (("rejected_total", _label("reason", reason), view.rejected.get(reason, 0)) for reason in Reason)
-    yield from (("audits_total", _label("outcome", outcome), count) for outcome, count in status["audits"].items())
+            yield "examples_total", {"label": label, "source": origin.name}, count
+    yield from (("rejected_total", {"reason": reason.value}, view.rejected.get(reason, 0)) for reason in Reason)
+    yield from (("audits_total", {"outcome": outcome}, count) for outcome, count in status["audits"].items())
     plain = {
         "best_hypothesis_id": view.best.id if view.best else 0,
         "drift": int(status["drift"]),
@@ -159,11 +163,11 @@ def _counts(view: View) -> Iterator[Sample]:
         "scans_joined_total": view.scans.joined,
         "scans_held": view.scans.held,
     }
-    yield from ((name, "", value) for name, value in plain.items())
+    yield from ((name, {}, value) for name, value in plain.items())
 
 
 def _health(health: Health, problem: str | None) -> Iterator[Sample]:
-    yield "ready", "", int(not (health.problems or problem))
-    yield "checkpoint_timestamp_seconds", "", health.saved_at
-    yield "unsaved_seconds", "", max(time.time() - health.unsaved_since, 0) if health.unsaved_since else 0
-    yield "inbox_bytes", "", health.inbox_bytes
+    yield "ready", {}, int(not (health.problems or problem))
+    yield "checkpoint_timestamp_seconds", {}, health.saved_at
+    yield "unsaved_seconds", {}, max(time.time() - health.unsaved_since, 0) if health.unsaved_since else 0
+    yield "inbox_bytes", {}, health.inbox_bytes
