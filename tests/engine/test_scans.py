@@ -1,5 +1,6 @@
 import heapq
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -54,6 +55,20 @@ def test_a_complaint_does_not_answer_an_audit_and_the_answer_does_not_train_agai
     assert (judged(engine), len(list(engine.open_audits()))) == (0, 1)
     engine.apply(labelled("m0", "spam"))
     assert (judged(engine), len(list(engine.open_audits())), engine.examples) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("joined_first", [True, False])
+def test_a_stamped_complaint_counts_once_though_its_scan_expires(joined_first):
+    engine = new_engine()
+    engine.apply(scanned([{"id": "m0", "mail": "Subject: offer\n\nBuy\n"}], rate=0))
+    stored = batch_of([{"mail": "X-Riskrace-Id: m0\nSubject: offer\n\nBuy\nA footer\n", "label": 1}], Purpose.label)
+    complaint = replace(stored, ids=stored.digests)
+    if joined_first:
+        engine.learn(complaint)
+    engine.apply(TimePassed(1000.0 * DAY))
+    engine.learn(complaint)
+    engine.learn(complaint)
+    assert (engine.examples, status_of(engine)["scans"]["joined"]) == (1, joined_first)
 
 
 def test_a_bare_label_with_no_scan_is_rejected():

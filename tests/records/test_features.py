@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riskrace.records.characters import MAX_TEXT, folded, pack_folded
 from riskrace.records.decoded import Purpose
+from riskrace.records.packed import unpack
 from riskrace.records.reader import Reader
-from riskrace.records.tokens import MAX_TEXT
 from tests.records.support import READER, rows_of
 
 WIDE = Reader(hash_bits=28)  # so that no two terms of a test share a bucket
@@ -66,6 +67,19 @@ def test_case_width_composition_and_padding_change_nothing():
 def test_an_invisible_character_does_not_hide_a_word():
     (plain,) = (key for key, term in WIDE.terms({"text": "pills"}).items() if term == "pills")
     assert plain in WIDE.terms({"text": "pi\u200bl\u00adls"})
+
+
+@given(st.text("aZ7 .£ж免🎉\u0301\u200b\u3000…", max_size=100), st.integers(0, 64))
+def test_words_are_the_same_wherever_they_fall_in_a_block(text, shift):
+    def keys(shift):
+        return {key for key, term in WIDE.terms({"text": f"a{' ' * shift} {text}"}).items() if "length" not in term}
+
+    assert keys(shift) == keys(0)
+
+
+@given(st.text(st.characters(max_codepoint=0x2200), max_size=8))
+def test_only_texts_that_folding_would_not_change_are_spared_it(text):
+    assert unpack(pack_folded([text]))[0].encode().lower() == folded(text).encode()
 
 
 def test_numbers_of_one_shape_share_a_feature():

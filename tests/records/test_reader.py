@@ -66,6 +66,25 @@ def test_a_bad_record_is_rejected_for_its_reason_and_its_neighbours_are_kept(rec
     assert rows_of(decoded) == rows_of(READER.records([GOOD, GOOD]))
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *([record] for record, _ in BAD),
+        [GOOD | {"id": 3, "features": [1], "source": "trap", "rivals": {"r": {"score": 1}}}],
+        [{"mail": MAIL.decode(), "label": "SPAM"}],
+        [b'{"text":"a","label":1,"other":[{}', b"{}]}", b'{"text":"a","label":1}{"text":"b","label":1}'],
+        [b'{"text":"a","label":1,"other":"}', b'{"}', b'{"text":"a","label":1} {"text":"b","label":1}'],
+        [b'{"text":"a",', b'"label":1} {"text":"b","label":1}'],
+    ],
+    ids=lambda _: "",
+)
+def test_odd_lines_read_alike_among_many_and_among_few(odd):
+    few, data = READER.lines(json_lines(*odd)), json_lines(*[GOOD] * 50, *odd)
+    for many in (READER.lines(data), READER.lines(data[:-1]), READER.messages(data.splitlines())):
+        assert rows_of(many)[50:] == rows_of(few)
+        assert [(place - 50, reason) for place, reason in reasons(many)] == reasons(few)
+
+
 def test_nesting_up_to_the_limit_and_brackets_in_text_are_accepted():
     assert len(READER.lines(json_lines(nested(64), {"text": '\\"' + "[{" * 200, "label": 0})).batch) == 2
 
@@ -160,13 +179,11 @@ def test_a_mail_reads_alike_as_bytes_text_and_base64():
     assert {"subject:café", "cheap watches"} <= set(READER.terms(forms[0]).values())
 
 
-def test_a_stamped_id_is_trusted_only_for_a_label_without_one():
+def test_a_stamp_is_no_id_and_is_read_only_for_a_label_without_one():
     record = {"mail": MAIL, "label": 1}
-    assert READER.records([record, record | {"id": 1}], Purpose.label).batch.ids.tolist() == [
-        hash_id("stamp"),
-        hash_id("1"),
-    ]
-    assert READER.records([record]).batch.ids.tolist() == [0]
+    batch = READER.records([record, record | {"id": 1}], Purpose.label).batch
+    assert (batch.ids.tolist(), batch.stamps.tolist()) == ([0, hash_id("1")], [hash_id("stamp"), 0])
+    assert READER.records([record]).batch.stamps.tolist() == [0]
 
 
 def test_numpy_values_and_other_mappings_read_as_plain_ones():

@@ -93,6 +93,11 @@ def test_a_complaint_finds_its_scan_by_the_stored_message_and_counts_once(daemon
     assert (after["reversals"] - before["reversals"], after["leader"]["error"]) == (1, before["leader"]["error"])
 
 
+def test_mails_that_share_a_forged_stamp_each_count_once(daemon):
+    mails = [b"X-Riskrace-Id: forged\nSubject: offer\n\nNumber %d\n" % number for number in range(3)]
+    assert [daemon.post("/learnspam", mail).json()["accepted"] for mail in mails * 2] == [1, 1, 1, 0, 0, 0]
+
+
 @pytest.mark.parametrize(
     ("route", "body", "status", "cause"),
     [

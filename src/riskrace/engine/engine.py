@@ -190,12 +190,15 @@ class Engine:
 
     def _learn_among_scans(self, batch: Batch) -> Iterator[Learned]:
         start = 0
-        for row, keys in enumerate(zip(batch.ids.tolist(), batch.digests.tolist(), strict=True)):
+        names = np.where(batch.stamps, batch.stamps, batch.ids)
+        for row, keys in enumerate(zip(names.tolist(), batch.digests.tolist(), strict=True)):
             if scan := self._scans.find(*keys):
                 if start < row:
                     yield self._learn(batch.slice(start, row))
                 yield self._label(scan, int(batch.labels[row]), Origin(batch.origins[row]))
                 start = row + 1
+                if batch.ids[row] != scan.id:  # so that a repeat is still known once the scan has expired
+                    self._ids.sort(batch.ids[row:start], batch.labels[row:start], np.zeros(1, bool))
         if start < len(batch):
             yield self._learn(batch.slice(start, len(batch)))
 
@@ -253,5 +256,5 @@ class Engine:
     def _batch_of(self, scans: list[Scan], labels: list[int], origin: Origin) -> Batch:
         parts = [scan.features() for scan in scans]
         features = parts[0] if len(parts) == 1 else Features.join(parts)
-        keys = np.array([[scan.id for scan in scans], [scan.digest for scan in scans]], np.uint64)
+        keys = np.array([[scan.id for scan in scans], [scan.digest for scan in scans], [0] * len(scans)], np.uint64)
         return Batch(features, np.array(labels, np.int8), np.full(len(scans), origin, np.uint8), *keys)

@@ -102,6 +102,7 @@ class Batch:
     origins: Bytes  # Origin
     ids: Hashes  # a hash of `id`; 0 for none
     digests: Hashes  # a hash of a mail that survives delivery to a mailbox; 0 for other records
+    stamps: Hashes  # a hash of the id stamped on a mail that is labelled without one; it can only find a scan
     rivals: dict[str, Floats] = field(default_factory=dict)  # (rows, 2): verdict ±1, score; NaN where not given
 
     def __len__(self) -> int:
@@ -116,9 +117,11 @@ class Batch:
     @classmethod
     def join(cls, parts: Sequence["Batch"]) -> Self:
         """The rows of all the parts, without their rivals."""
-        columns = zip(*((part.labels, part.origins, part.ids, part.digests) for part in parts), strict=True)
-        labels, origins, ids, digests = map(np.concatenate, columns)
-        return cls(Features.join([part.features for part in parts]), labels, origins, ids, digests)
+        columns = zip(
+            *((part.labels, part.origins, part.ids, part.digests, part.stamps) for part in parts), strict=True
+        )
+        labels, origins, ids, digests, stamps = map(np.concatenate, columns)
+        return cls(Features.join([part.features for part in parts]), labels, origins, ids, digests, stamps)
 
     def without_bare_rows(self) -> Self:
         bare = self.features.bare
@@ -126,7 +129,8 @@ class Batch:
 
     def _select(self, features: Features, rows: Any) -> Self:
         rivals = {name: said[rows] for name, said in self.rivals.items()}
-        return type(self)(features, self.labels[rows], self.origins[rows], self.ids[rows], self.digests[rows], rivals)
+        keys = self.ids[rows], self.digests[rows], self.stamps[rows]
+        return type(self)(features, self.labels[rows], self.origins[rows], *keys, rivals)
 
 
 def _gather(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:

@@ -5,15 +5,16 @@ import json
 import math
 from dataclasses import dataclass
 from itertools import chain, islice
+from types import NoneType
 from typing import Any, Self
 
 import numpy as np
 
 from riskrace.arrays import Floats, Hashes, Ints
+from riskrace.records.characters import folded
 from riskrace.records.decoded import Reason, RefusedError, Rejection
 from riskrace.records.packed import pack, unpack
-from riskrace.records.record import Parsed, Record, Rival, Rivals
-from riskrace.records.tokens import folded
+from riskrace.records.record import Parsed, Rival, Rivals
 
 MAX_ID = 1000  # characters
 MAX_RIVALS = 32  # names in one batch
@@ -39,28 +40,20 @@ class Columns:
 
     @classmethod
     def of(cls, parsed: Parsed) -> Self:
-        records, places, rejections = parsed
-        columns = cls(places, rejections, {}, [each.text for each in records], [each.label for each in records])
-        if any(
-            True
-            for each in records
-            if each.features is not None
-            or each.id is not None
-            or each.source is not None
-            or each.rivals
-            or each.mail is not None
-            or each.mail_base64 is not None
-        ):
-            columns._add_other_keys(records)
-        return columns
-
-    def _add_other_keys(self, records: list[Record]) -> None:
-        self.features = _unless_empty([each.features for each in records])
-        self.ids = _unless_empty([each.id for each in records])
-        self.sources = _unless_empty([each.source for each in records])
-        self.rivals = _unless_empty([each.rivals for each in records])
-        self.mails = _unless_empty([each.mail for each in records])
-        self.mails_base64 = _unless_empty([each.mail_base64 for each in records])
+        records, places, rejections, keys = parsed
+        return cls(
+            places,
+            rejections,
+            {},
+            texts=[each.text for each in records] if "text" in keys else None,
+            labels=[each.label for each in records] if "label" in keys else None,
+            features=_unless_empty([each.features for each in records]) if "features" in keys else None,
+            ids=_unless_empty([each.id for each in records]) if "id" in keys else None,
+            sources=_unless_empty([each.source for each in records]) if "source" in keys else None,
+            rivals=_unless_empty([each.rivals for each in records]) if "rivals" in keys else None,
+            mails=_unless_empty([each.mail for each in records]) if "mail" in keys else None,
+            mails_base64=_unless_empty([each.mail_base64 for each in records]) if "mail_base64" in keys else None,
+        )
 
     def packed_features(self) -> bytes:
         return self.features if isinstance(self.features, bytes) else pack(self.features or self.blank())
@@ -69,9 +62,12 @@ class Columns:
         return [None] * len(self.places)
 
     def read_ids(self) -> list[str | None]:
-        ids = [id if id is None or type(id) is str else str(id) for id in self.ids or self.blank()]
-        if self.ids and float in set(map(type, self.ids)):  # as pandas writes integers once one is missing
-            for row, id in enumerate(self.ids):
+        ids = given = self.ids or self.blank()
+        types = set(map(type, given))
+        if not types <= {str, NoneType}:
+            ids = [id if id is None else str(id) for id in given]
+        if float in types:  # as pandas writes integers once one is missing
+            for row, id in enumerate(given):
                 if type(id) is float and id.is_integer() and abs(id) < 2**53:
                     ids[row] = str(int(id))
                 elif type(id) is float:
@@ -81,15 +77,15 @@ class Columns:
             self.faults |= {row: too_long for row, id in enumerate(ids) if id and len(id) > MAX_ID}
         return ids
 
-    def open_mails(self, *, stamped_ids: bool) -> tuple[Hashes, list[str | None]]:
-        """Add each mail to its row's text and features, and return the digests and Message-IDs."""
+    def open_mails(self) -> tuple[Hashes, list[str | None], list[str | None]]:
+        """Add each mail to its row's text and features, and return the digests, Message-IDs and any stamped ids."""
         digests, message_ids = np.zeros(len(self.places), np.uint64), self.blank()
         if self.mails is None and self.mails_base64 is None:
-            return digests, message_ids
+            return digests, message_ids, []
         from riskrace.records.mail import read_mail
 
         texts = self.texts = self.texts or self.blank()
-        ids = self.ids = self.ids or self.blank()
+        stamped_ids = self.blank()
         features = self.features = (
             unpack(self.features) if isinstance(self.features, bytes) else self.features or self.blank()
         )
@@ -112,10 +108,9 @@ class Columns:
             for space, parts in spaces.items():
                 words = "\n".join(parts)
                 named[space] = (words if words.isascii() else folded(words)).encode()
-            features[row], digests[row], message_ids[row] = named, mail.digest, mail.message_id
-            if stamped_ids and ids[row] in (None, "") and len(mail.stamped_id or "") <= MAX_ID:
-                ids[row] = mail.stamped_id
-        return digests, message_ids
+            features[row], digests[row] = named, mail.digest
+            message_ids[row], stamped_ids[row] = mail.message_id, mail.stamped_id
+        return digests, message_ids, stamped_ids
 
 
 def rival_columns(rivals: list[Rivals]) -> dict[str, Floats]:
@@ -138,7 +133,7 @@ def quoted(value: Any) -> str:
 
 
 def _unless_empty(column: list[Any]) -> list[Any] | None:
-    return column if column[0] is not None or column.count(None) < len(column) else None
+    return column if (column and column[0] is not None) or column.count(None) < len(column) else None
 
 
 def _raw_mail(mail: Any, encoded: str | None) -> bytes | None:

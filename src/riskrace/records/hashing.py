@@ -10,6 +10,7 @@ import numpy as np
 from riskrace.arrays import Array, Bytes, Floats, Hashes, Ints, Keys
 from riskrace.compiled import inlined, kernel
 from riskrace.records.batch import Features
+from riskrace.records.characters import MAX_TEXT, character_classes, folded, pack_folded
 from riskrace.records.packed import (
     BINARY,
     FLOAT,
@@ -30,36 +31,29 @@ from riskrace.records.recipe import (
     NUMBER,
     Sink,
     add,
+    add_length,
     add_magnitude,
-    add_text,
     add_words,
     term,
 )
-from riskrace.records.tokens import (
-    MAX_TEXT,
-    Tokens,
-    character_classes,
-    folded,
-    hash_lowered,
-    mixed,
-    paired,
-    tokenise,
-    trimmed,
-)
+from riskrace.records.tokens import Spelling, Tokens, hash_span, mixed, paired, spell, tokenise, trimmed
+from riskrace.records.wide import BLOCK, PADDING
 
 # What a row holds, in rising order. A row is kept if it holds at least what is demanded of it.
 NON_FINITE, NOTHING, BLANK, SOMETHING, UNATTAINABLE = range(5)
 
 LARGEST_NUMBER = 1e100  # larger ones are clamped, so that sums of their squares stay finite
 
-_BOOLEANS = b"truefalse"  # ends the kernel's input, so that a boolean is read as the category that CSV would give
+_BOOLEANS = b"truefalse"  # opens the kernel's input, so that a boolean is read as the category that CSV would give
+_TRUE_STOP, _FALSE_STOP = len("true"), len(_BOOLEANS)
 _UNTRACED = (np.empty((0, 5), np.int32),) * 2
 
 
 class Hashed(NamedTuple):
     features: Features
     holds: Bytes  # of every row, kept or not
-    data: bytes  # what the traces point into
+    data: bytes  # what the traces of names point into
+    plain: Bytes  # and those of words
     traces: tuple[Keys, ...]  # of indicators and of numbers
 
 
@@ -79,34 +73,36 @@ class Hasher(threading.local):
 
     def terms(self, text: str | None, features: bytes) -> dict[tuple[bool, int], str]:
         """One row's features in words. Of those that share a bucket, the first names it."""
-        row, _, data, traces = self._hash([text], features, np.full(1, NOTHING, np.uint8), traced=True)
+        row, _, data, plain, traces = self._hash([text], features, np.full(1, NOTHING, np.uint8), traced=True)
         terms: dict[tuple[bool, int], str] = {}
+        words = plain.tobytes()
         for is_number, keys, trace in ((False, row.keys, traces[0]), (True, row.number_keys, traces[1])):
             firsts = np.sort(np.unique(keys, return_index=True)[1])
             for key, kind, first, second, start, stop in np.column_stack((keys[firsts], trace[firsts])).tolist():
                 name = data[start:stop].decode() if start >= 0 else str(stop)
-                terms[is_number, key] = term(kind, name, data, first, second)
+                terms[is_number, key] = term(kind, name, words, first, second)
         return terms
 
     def _hash(
         self, texts: Sequence[str | None], features: bytes, demands: Bytes, traced: bool, is_folded: bool = False
     ) -> Hashed:
-        packed = pack([text if text is None or text.isascii() else folded(text) for text in texts])
-        data = b"".join((packed, features, _BOOLEANS))
+        packed = pack_folded(texts)
+        data = b"".join((_BOOLEANS, packed, features, PADDING))
+        spelled = np.empty((3, len(data)), np.uint8)
         size, room, number_room = len(demands), KEYS_PER_BYTE * len(data), len(features) // FLOAT_BYTES + 1
         starts, keys, holds = np.empty(size + 1, np.int64), np.empty(room, np.int32), demands.copy()
         number_starts, number_keys = np.empty(size + 1, np.int64), np.empty(number_room, np.int32)
         numbers = np.empty(number_room)
         traces = (np.empty((room, 5), np.int32), np.empty((number_room, 5), np.int32)) if traced else _UNTRACED
         kept, count, number_count, is_ascii = _hash_rows(
-            np.frombuffer(data, np.uint8), len(packed), self._bits, character_classes(), self._seen, holds,
-            starts, keys, number_starts, number_keys, numbers, *traces,
+            np.frombuffer(data, np.uint8), len(_BOOLEANS) + len(packed), spelled, self._bits, character_classes(),
+            self._seen, holds, starts, keys, number_starts, number_keys, numbers, *traces,
         )  # fmt: skip
         if not (is_ascii or is_folded):  # rare, and cheaper to redo than to look for beforehand
             return self._hash(texts, pack([*map(_folded_row, unpack(features))]), demands, traced, is_folded=True)
         rows, cells = kept + 1, np.s_[:number_count]
         hashed = Features(starts[:rows], keys[:count], number_starts[:rows], number_keys[cells], numbers[cells])
-        return Hashed(hashed, holds, data, traces)
+        return Hashed(hashed, holds, data, spelled[0], traces)
 
 
 def hash_ids(ids: Sequence[str | None]) -> Hashes:
@@ -141,6 +137,7 @@ def _hash_ids(data: Bytes, hashes: Hashes) -> None:
 def _hash_rows(
     data: Bytes,
     features_at: int,
+    spelled: Bytes,
     bits: int,
     classes: Bytes,
     seen: Hashes,
@@ -159,11 +156,11 @@ def _hash_rows(
     """
     shift = np.uint64(64 - bits)
     sink, number_sink = Sink(keys, shift, trace), Sink(number_keys, shift, number_trace)
-    room = min(len(data), MAX_TEXT + 2)
-    tokens = Tokens(
-        np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room, np.int64)
-    )
-    _, _, text_at = read_head(data, 0)
+    room = min(len(data), MAX_TEXT) + BLOCK
+    tokens = Tokens(np.empty(room, np.int64), np.empty(room, np.int64))
+    spelling = Spelling(spelled[0], spelled[1], spelled[2])
+    spell(data, spelling)
+    _, _, text_at = read_head(data, _FALSE_STOP)
     _, _, at = read_head(data, features_at)
     category_bits = kept = starts[0] = number_starts[0] = 0
     for row in range(len(holds)):
@@ -171,9 +168,9 @@ def _hash_rows(
         text_kind, size, start = read_head(data, text_at)
         text_at = start + size
         start, stop = trimmed(data, start, text_at)
-        token_count = tokenise(data, start, stop, classes, tokens)
+        token_count = tokenise(spelling, start, stop, classes, tokens) if start < stop else 0
         if token_count:
-            count = add_text(sink, count, data, start, stop, tokens, token_count)
+            count = add_length(sink, add_words(sink, count, np.uint64(0), spelling, tokens, token_count), stop - start)
             _trace_name(trace, starts[kept], count, 0, 0)
 
         container, items, at = read_head(data, at)
@@ -181,7 +178,7 @@ def _hash_rows(
             if container == MAP:
                 _, size, name_start = read_head(data, at)
                 at = name_stop = name_start + size
-                name = hash_lowered(data, name_start, name_stop)
+                name = hash_span(spelling.plain, name_start, name_stop)
             else:
                 name, name_start, name_stop = _hash_position(position), -1, position
             kind, size, start = read_head(data, at)
@@ -194,15 +191,17 @@ def _hash_rows(
                 _trace_name(number_trace, number_count - 1, number_count, name_start, name_stop)
                 count = add_magnitude(sink, count, name, value)
             elif kind == BINARY:
-                count = add_words(sink, count, paired(name, 0), tokens, tokenise(data, start, at, classes, tokens))
+                token_count = tokenise(spelling, start, at, classes, tokens)
+                count = add_words(sink, count, paired(name, 1), spelling, tokens, token_count)
             elif kind != NIL:
                 start, stop = trimmed(data, start, at)
                 if kind != STRING:
-                    start, stop = (len(data) - 9, len(data) - 5) if kind == TRUE else (len(data) - 5, len(data))
+                    start, stop = (0, _TRUE_STOP) if kind == TRUE else (_TRUE_STOP, _FALSE_STOP)
                 for index in range(start, stop):
                     category_bits |= byte_at(data, index)
                 if start < stop:
-                    count = add(sink, count, CATEGORY, paired(name, hash_lowered(data, start, stop)), start, stop)
+                    category = paired(name, hash_span(spelling.plain, start, stop))
+                    count = add(sink, count, CATEGORY, category, start, stop)
             _trace_name(trace, before, count, name_start, name_stop)
 
         demand = holds[row]
@@ -224,13 +223,11 @@ def _hash_rows(
 @inlined
 def _hash_position(position: int) -> np.uint64:
     """The hash of the name that spells `position`."""
-    unit, state = 1, np.uint64(0)
-    while unit * 10 <= position:
-        unit *= 10
-    while unit:
-        state = mixed(state, 48 + position // unit % 10)
-        unit //= 10
-    return state
+    digits = 0x30 + position % 10
+    while position >= 10:
+        position //= 10
+        digits = digits << 8 | 0x30 + position % 10
+    return paired(np.uint64(0), digits)
 
 
 @inlined

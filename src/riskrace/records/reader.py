@@ -1,6 +1,5 @@
 """Records in, hashed rows and rejections out."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from riskrace.records.batch import HAM, SPAM, Batch, Origin
 from riskrace.records.columns import Columns, quoted, rival_columns
 from riskrace.records.decoded import Decoded, Purpose, Reason, Reference, Rejection
 from riskrace.records.hashing import BLANK, NON_FINITE, NOTHING, SOMETHING, UNATTAINABLE, Hasher, hash_ids
-from riskrace.records.record import NOT_FINITE, is_one_value, parse_json, parse_python
+from riskrace.records.record import NOT_FINITE, is_one_value, parse_lines, parse_messages, parse_python
 from riskrace.records.words import MISSING, UNKNOWN, Words
 
 _LABELS = {"spam": True, "ham": False, "1": True, "0": False, "-1": False}
@@ -46,11 +45,11 @@ class Reader:
 
     def lines(self, data: bytes, purpose: Purpose = Purpose.example) -> Decoded:
         """JSON Lines. An empty line is skipped, but keeps its place."""
-        return self.columns(Columns.of(parse_json(io.BytesIO(data).readlines(), data)), purpose)
+        return self.columns(Columns.of(parse_lines(data)), purpose)
 
     def messages(self, values: Sequence[bytes], purpose: Purpose = Purpose.example) -> Decoded:
         """One JSON object a value, on any number of lines."""
-        return self.columns(Columns.of(parse_json(values, b"".join(values))), purpose)
+        return self.columns(Columns.of(parse_messages(values)), purpose)
 
     def body(self, data: bytes, purpose: Purpose = Purpose.example) -> Decoded:
         """One JSON object on any number of lines, or else JSON Lines."""
@@ -63,8 +62,9 @@ class Reader:
     def terms(self, record: Mapping[str, Any]) -> dict[tuple[bool, int], str]:
         """Each feature of a record in words, by whether it is a number and its bucket. Empty if it is unreadable."""
         columns = Columns.of(parse_python([record]))
-        columns.open_mails(stamped_ids=False)
-        return self._hasher.terms(columns.texts[0], columns.packed_features()) if columns.texts else {}
+        columns.open_mails()
+        texts = columns.texts or columns.blank()
+        return self._hasher.terms(texts[0], columns.packed_features()) if texts else {}
 
     def is_label(self, word: str) -> bool:
         return self._labels[word] not in (MISSING, UNKNOWN)
@@ -73,9 +73,12 @@ class Reader:
         """Finish reading what any format has parsed."""
         size, faults = len(columns.places), columns.faults
         labels, origins = self._labels_and_origins(columns, purpose)
-        digests, message_ids = columns.open_mails(stamped_ids=purpose == Purpose.label)
+        digests, message_ids, stamped_ids = columns.open_mails()
         names = columns.read_ids() if columns.ids else None
         ids = hash_ids(names) if names else np.zeros(size, np.uint64)
+        stamps = np.zeros(size, np.uint64)
+        if stamped_ids and purpose == Purpose.label:
+            stamps = np.where(ids, stamps, hash_ids(stamped_ids))
 
         demands = np.frombuffer(bytearray([SOMETHING if purpose in _SOURCES else BLANK]) * size, np.uint8)
         may_be_bare = bool(names) and purpose in _SOURCES
@@ -83,7 +86,7 @@ class Reader:
             demands[ids != 0] = NOTHING
         if faults:
             demands[list(faults)] = UNATTAINABLE
-        features, holds, _, _ = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)
+        features, holds, *_ = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)
 
         places, rejections, rivals = columns.places, columns.rejections, columns.rivals
         kept: Sequence[int] = range(size)
@@ -95,7 +98,7 @@ class Reader:
                 rejections.append(Rejection(int(places[row]), *fault))
             rejections.sort()
             labels, origins, places = labels[sound], origins[sound], places[sound]
-            ids, digests = ids[sound], digests[sound]
+            ids, digests, stamps = ids[sound], digests[sound], stamps[sound]
             kept = np.flatnonzero(sound).tolist()
             rivals = rivals and [rivals[row] for row in kept]
         if may_be_bare and len(bare := places[features.bare]):
@@ -104,7 +107,8 @@ class Reader:
         references = []
         if purpose == Purpose.scan:
             references = [Reference((names[row] or None) if names else None, message_ids[row]) for row in kept]
-        batch = Batch(features, labels.view(np.int8), origins, ids, digests, rival_columns(rivals) if rivals else {})
+        said = rival_columns(rivals) if rivals else {}
+        batch = Batch(features, labels.view(np.int8), origins, ids, digests, stamps, said)
         return Decoded(batch, places, rejections, references)
 
     def _labels_and_origins(self, columns: Columns, purpose: Purpose) -> tuple[Bytes, Bytes]:

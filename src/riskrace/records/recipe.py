@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskrace.arrays import Bytes, Keys
+from riskrace.arrays import Keys
 from riskrace.compiled import inlined
-from riskrace.records.tokens import STEM, Tokens, mixed, paired
+from riskrace.records.tokens import Spelling, Tokens, hash_span, mixed, paired, stem_stop
 
 WORD, BIGRAM, DIGITS, PREFIX, LENGTH, CATEGORY, MAGNITUDE, NUMBER = range(8)
 
@@ -33,34 +33,33 @@ def add(sink: Sink, count: int, kind: int, hashed: np.uint64, first: int, second
 
 
 @inlined
-def add_words(sink: Sink, count: int, name: np.uint64, tokens: Tokens, size: int) -> int:
-    """Each token, and the shape of each that has digits. The running text has name 0."""
-    words, shapes, _, stops = tokens
-    for i in range(size):
-        before, this = np.uint64(i), np.uint64(i + 1)
-        count = add(sink, count, WORD, name ^ words[this], stops[before], stops[this])
-        count = add(sink, count, DIGITS, name ^ shapes[this], stops[before], stops[this]) - (
-            shapes[this] == words[this]
-        )
+def add_words(sink: Sink, count: int, name: np.uint64, spelling: Spelling, tokens: Tokens, size: int) -> int:
+    """Each token, and the shape of each that has digits.
+
+    The running text, whose name is 0, also gives the start of each long word, and the opening bigrams.
+    Bigrams stand in for words in a script without spaces, so there they go on to the end.
+    """
+    plain, shapes, _ = spelling
+    last_word, last_start, last_stop = np.uint64(0), 0, 0
+    for index in range(size):
+        start, stop = tokens.starts[np.uint64(index)], tokens.stops[np.uint64(index)]
+        word, shape = hash_span(plain, start, stop), hash_span(shapes, start, stop)
+        count = add(sink, count, WORD, name ^ word, start, stop)
+        if shape != word:
+            count = add(sink, count, DIGITS, name ^ shape, start, stop)
+        if not name:
+            stem = stem_stop(plain, start, stop)
+            count = add(sink, count, PREFIX, hash_span(plain, start, stem), start, stem) - (stem >= stop)
+            if index <= BIGRAMS or (plain[np.uint64(stop - 1)] >= 0x80 and stop - last_stop == 3):
+                count = add(sink, count, BIGRAM, paired(last_word, word), last_start, stop) - (index == 0)
+            last_word, last_start, last_stop = word, start, stop
     return count
 
 
 @inlined
-def add_text(sink: Sink, count: int, data: Bytes, start: int, stop: int, tokens: Tokens, size: int) -> int:
-    """Words, the start of each long one, the opening bigrams, and the length within a factor of 2.
-
-    Bigrams stand in for words in a script without spaces, so there they go on to the end.
-    """
-    words, _, stems, stops = tokens
-    count = add_words(sink, count, np.uint64(0), tokens, size)
-    for i in range(size):
-        before, this = np.uint64(i), np.uint64(i + 1)
-        count = add(sink, count, PREFIX, stems[this], stops[before], stops[this]) - (stems[this] == words[this])
-    for i in range(size - 1):
-        before, this, after = np.uint64(i), np.uint64(i + 1), np.uint64(i + 2)
-        if i < BIGRAMS or (data[np.uint64(stops[after] - 1)] >= 0x80 and stops[after] - stops[this] == 3):
-            count = add(sink, count, BIGRAM, paired(words[this], words[after]), stops[before], stops[after])
-    octave = _octave(stop - start)
+def add_length(sink: Sink, count: int, length: int) -> int:
+    """The running text's length within a factor of 2."""
+    octave = _octave(length)
     return add(sink, count, LENGTH, mixed(np.uint64(0), octave), octave, 0)
 
 
@@ -79,7 +78,7 @@ def _octave(value: float) -> int:
     return (np.float64(value).view(np.int64) >> 52 & 0x7FF) - 1023  # type: ignore[return-value]
 
 
-def term(kind: int, name: str, data: bytes, first: int, second: int) -> str:
+def term(kind: int, name: str, plain: bytes, first: int, second: int) -> str:
     """A traced feature in words."""
     if kind == NUMBER:
         return name
@@ -88,9 +87,9 @@ def term(kind: int, name: str, data: bytes, first: int, second: int) -> str:
     if kind == MAGNITUDE:
         low, high = 2.0**first, 2.0 ** (first + 1)
         return f"{-high:g}<{name}<={-low:g}" if second else f"{low:g}<={name}<{high:g}"
-    text = " ".join(data[first:second].decode(errors="replace").lower().translate(_CONTROLS).split())
+    text = " ".join(plain[first:second].decode(errors="replace").translate(_CONTROLS).split())
     if kind == PREFIX:
-        return f"{text[:STEM]}*"
+        return f"{text}*"
     if kind == CATEGORY:
         return f"{name}={text}"
     if kind == DIGITS:

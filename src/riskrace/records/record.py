@@ -1,18 +1,22 @@
 """The keys of a record, and JSON or Python values checked against them."""
 
+import io
 import re
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from contextlib import suppress
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
 from riskrace.arrays import Bytes, Ints
-from riskrace.compiled import kernel
+from riskrace.compiled import inlined, kernel
 from riskrace.records.decoded import MAX_NESTING, MAX_RECORD_BYTES, Reason, RefusedError, Rejection
 from riskrace.records.packed import byte_at
+from riskrace.records.tokens import trimmed
 
 MAX_RIVAL_NAME = 64
 
@@ -40,10 +44,20 @@ class Record(msgspec.Struct, gc=False):
     mail_base64: str | None = None
 
 
-Parsed = tuple[list[Record], Ints, list[Rejection]]  # the sound records, their places, and the rest
+class Parsed(NamedTuple):
+    records: list[Record]  # the sound ones
+    places: Ints
+    rejections: list[Rejection]
+    keys: tuple[str, ...]  # no record has any other
+
 
 TOO_LARGE = Reason.too_large, f"the record is over {MAX_RECORD_BYTES >> 20} MiB"
 NOT_FINITE = Reason.non_finite, "a number is NaN or infinite"
+
+_OBJECT, _OTHER, _BEYOND_LIMITS = range(3)  # what a value is, by the look of it
+_MANY = 8  # values, from which one call for them all is quicker
+_KEYS = Record.__struct_fields__
+_USUAL_LABELS = "spam", "ham"
 
 _decode = msgspec.json.Decoder(Record).decode
 _encode = msgspec.msgpack.Encoder().encode
@@ -53,16 +67,62 @@ _OBJECT_LINE = re.compile(rb"^[ \t]*+\{.*\}[ \t\r]*$", re.MULTILINE)
 _NON_FINITE = re.compile(rb"[\[:,]\s*[-+]?(NaN|Infinity)\b")
 
 
-def parse_json(values: Sequence[bytes], joined: bytes) -> Parsed:
-    """Parse one JSON object a value, skipping blank ones. `joined` is the values end to end."""
-    sizes = np.fromiter(map(len, values), np.int64, len(values))
-    beyond = {}
-    if len(joined) > 2 * MAX_NESTING and _mark_beyond_limits(np.frombuffer(joined, np.uint8), sizes):
-        values = list(values)
-        for place in np.flatnonzero(sizes < 0).tolist():
-            deep = Reason.too_deep, f"the record is nested more than {MAX_NESTING} deep"
-            beyond[place] = RefusedError(*(TOO_LARGE if len(values[place]) > MAX_RECORD_BYTES else deep))
-            values[place] = b""
+def parse_lines(data: bytes) -> Parsed:
+    """Parse one JSON object a line, skipping blank ones."""
+    stops = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    if data and not data.endswith(b"\n"):
+        stops = np.append(stops, len(data))
+    looks = _looks(data, stops)
+    return _parse_together(data, stops, looks) or _parse_apart(io.BytesIO(data).readlines(), looks)
+
+
+def parse_messages(values: Sequence[bytes]) -> Parsed:
+    """Parse one JSON object a value, skipping blank ones."""
+    data = b"\n".join([*values, b""])
+    stops = (np.fromiter(map(len, values), np.int64, len(values)) + 1).cumsum()
+    looks = _looks(data, stops, gap=1)
+    return _parse_together(data, stops, looks) or _parse_apart(values, looks)
+
+
+def _parse_together(data: bytes, stops: Ints, looks: Bytes) -> Parsed | None:
+    """Every value in one call, if all are sound.
+
+    No JSON value holds a `}` and a `{` with just a line break between them. So when each value has those ends, none
+    runs into the next, and if the counts agree then each is one record.
+    """
+    if len(stops) < _MANY or looks.any():
+        return None
+    with suppress(*PARSE_ERRORS):
+        first = _decode(data[: stops[0]])
+        keys = _keys_of(first)
+        try:
+            records = _decoder_of(keys, usual_labels=first.label in _USUAL_LABELS).decode_lines(data)
+        except msgspec.ValidationError:
+            keys, records = _KEYS, _decoder_of(_KEYS, usual_labels=False).decode_lines(data)
+        if len(records) == len(stops):
+            return Parsed(records, np.arange(len(records)), [], keys)
+    return None
+
+
+@cache
+def _decoder_of(keys: tuple[str, ...], *, usual_labels: bool) -> msgspec.json.Decoder[Record]:
+    """For records like the first. Refusing other keys spares a search for them, and listed labels are not copied."""
+    narrowed: list[Any] = [(key, None, None) for key in _KEYS if key not in keys]
+    if usual_labels:
+        narrowed.append(("label", Literal[_USUAL_LABELS] | None, None))
+    return msgspec.json.Decoder(msgspec.defstruct("Record", narrowed, bases=(Record,)))
+
+
+def _keys_of(record: Record) -> tuple[str, ...]:
+    return tuple([key for key in _KEYS if getattr(record, key) is not None])
+
+
+def _parse_apart(values: Sequence[bytes], looks: Bytes) -> Parsed:
+    beyond, values = {}, list(values)
+    for place in (looks == _BEYOND_LIMITS).nonzero()[0].tolist():
+        deep = Reason.too_deep, f"the record is nested more than {MAX_NESTING} deep"
+        beyond[place] = RefusedError(*(TOO_LARGE if len(values[place]) > MAX_RECORD_BYTES else deep))
+        values[place] = b""
 
     def excuse(place: int, error: Exception) -> Record | None:
         if place in beyond:
@@ -99,7 +159,7 @@ def parse_python(records: Sequence[Mapping[str, Any]]) -> Parsed:
     def excuse(place: int, error: Exception) -> Record:
         if not isinstance(record := records[place], Mapping):
             raise error
-        known = {key: record[key] for key in Record.__struct_fields__ if key in record}
+        known = {key: record[key] for key in _KEYS if key in record}
         return _convert(msgspec.to_builtins(known, builtin_types=(bytes,), str_keys=True, enc_hook=_plain))
 
     return _parse_each(_convert, records, excuse)
@@ -142,7 +202,8 @@ def _parse_each(
             else:
                 records.append(record)
     places = np.arange(len(records) + len(dropped))
-    return records, np.delete(places, dropped) if dropped else places, rejections
+    keys = _keys_of(records[0]) if len(records) == 1 else _KEYS
+    return Parsed(records, np.delete(places, dropped) if dropped else places, rejections, keys)
 
 
 def _convert(given: Mapping[str, Any]) -> Record:
@@ -161,23 +222,35 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a record cannot hold a {type(value).__name__}")
 
 
+def _looks(data: bytes, stops: Ints, gap: int = 0) -> Bytes:
+    """What each value looks like. The last `gap` bytes before each stop are no part of it."""
+    looks = np.empty(len(stops), np.uint8)
+    _look(np.frombuffer(data, np.uint8), stops, gap, looks)
+    return looks
+
+
 @kernel
-def _mark_beyond_limits(data: Bytes, sizes: Ints) -> bool:
-    """Set to −1 the size of each value that is too large or too deep, and tell whether any is."""
-    stop, found = 0, False
-    for place in range(len(sizes)):
-        start, stop = stop, stop + sizes[place]
-        openers = np.int32(0)
-        if sizes[place] > 2 * MAX_NESTING:
-            for at in range(start, stop):
-                openers = np.int32(openers + (data[np.uint64(at)] | 0x20 == 0x7B))  # [ or {
-        depth, quoted, at = 0, False, start
-        while openers > MAX_NESTING and at < stop and depth <= MAX_NESTING:
-            byte = byte_at(data, at)
-            at += 2 if byte == 0x5C else 1  # a backslash
-            quoted ^= byte == 0x22
-            if not quoted:
-                depth += (byte | 0x20 == 0x7B) - (byte | 0x20 == 0x7D)
-        if depth > MAX_NESTING or sizes[place] > MAX_RECORD_BYTES:
-            sizes[place], found = -1, True
-    return found
+def _look(data: Bytes, stops: Ints, gap: int, looks: Bytes) -> None:
+    for place in range(len(stops)):
+        start, stop = stops[place - 1] if place else 0, stops[place] - gap
+        if stop - start > MAX_RECORD_BYTES or (stop - start > 2 * MAX_NESTING and _is_too_deep(data, start, stop)):
+            looks[place] = _BEYOND_LIMITS
+        else:
+            start, stop = trimmed(data, start, stop)
+            is_braced = start < stop and byte_at(data, start) == 0x7B and byte_at(data, stop - 1) == 0x7D
+            looks[place] = _OBJECT if is_braced else _OTHER
+
+
+@inlined
+def _is_too_deep(data: Bytes, at: int, stop: int) -> bool:
+    openers = np.int32(0)
+    for index in range(at, stop):
+        openers = np.int32(openers + (data[np.uint64(index)] | 0x20 == 0x7B))  # [ or {
+    depth, quoted = 0, False
+    while openers > MAX_NESTING and at < stop and depth <= MAX_NESTING:
+        byte = byte_at(data, at)
+        at += 2 if byte == 0x5C else 1  # a backslash
+        quoted ^= byte == 0x22
+        if not quoted:
+            depth += (byte | 0x20 == 0x7B) - (byte | 0x20 == 0x7D)
+    return depth > MAX_NESTING

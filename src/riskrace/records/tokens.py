@@ -1,92 +1,53 @@
-"""Text in any script, cut into hashed tokens: words, and single symbols or unspaced characters."""
+"""Text in any script, cut into tokens: words, and single symbols or unspaced characters."""
 
-import hashlib
-import re
-import unicodedata
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from riskrace.arrays import Bytes, Hashes, Ints
+from riskrace.arrays import Bytes, Ints
 from riskrace.compiled import inlined
+from riskrace.lanes import lowest_bit
+from riskrace.records.characters import INVISIBLE, LETTER, MARK, MAX_TEXT, SINGLE, SPACE, beyond_ascii, look_up
 from riskrace.records.packed import byte_at
-
-SPACE, LETTER, SINGLE, MARK, INVISIBLE = 0, 1, 2, 4, 8
-
-LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+from riskrace.records.wide import BLOCK, count_bits, eight_bytes, having, low_bits
 
 STEM = 5
-MAX_TEXT = 1 << 20  # bytes of a text that give features
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_CLASSIFIED = 0x20000  # later planes hold ideographs and little else
-_UNSPACED = (
-    (0x0E00, 0x10A0),  # Thai, Lao, Tibetan, Myanmar
-    (0x1780, 0x1800),  # Khmer
-    (0x1950, 0x1AB0),  # the Tai scripts
-    (0x2E80, 0xA4D0),  # Chinese, Japanese, Yi
-    (0xAC00, 0xD7B0),  # Korean, whose words carry their particles
-    (0xF900, 0xFB00),
-)
-_PIECE = re.compile(r".{1,500}(?=\s|\Z)|.{1,500}", re.DOTALL)
+_JOINED = 4  # the flag of a byte that never starts a token: a mark's, or a character's later one
+_STEM_IS_ASCII = int.from_bytes(b"\x80" * STEM)
+
+
+class Spelling(NamedTuple):
+    """The input, byte for byte, as it is hashed."""
+
+    plain: Bytes  # in lower case
+    shapes: Bytes  # the same, with every digit read as 0
+    kinds: Bytes  # the class of the byte's character, perhaps with _JOINED
 
 
 class Tokens(NamedTuple):
-    """Room for one text's tokens, which are numbered from 1."""
+    """Room for the spans of one text's tokens, and BLOCK more."""
 
-    words: Hashes
-    shapes: Hashes  # the same hash, with every digit read as 0
-    stems: Hashes  # the hash of its first STEM characters
-    stops: Ints  # where each token ends, and for token 0 where the text starts
+    starts: Ints
+    stops: Ints
 
 
-class Newest(NamedTuple):
-    """The token being read."""
-
-    number: int
-    kind: int  # of the last character
-    word: np.uint64
-    shape: np.uint64
-    stem: np.uint64
-    length: int
-
-
-def _ascii_table() -> Hashes:
-    """For each ASCII character: its random code in a word, its code in a shape, and its class."""
-    codes = np.frombuffer(hashlib.shake_128(b"riskrace").digest(8 * 128), "<u8")
-    table = np.zeros((128, 4), np.uint64)
-    for point in range(128):
-        character = chr(point).lower()
-        kind = LETTER if character.isalnum() else SINGLE if "!" <= character <= "~" else SPACE
-        table[point, :3] = codes[ord(character)], codes[ord("0" if character.isdigit() else character)], np.uint64(kind)
-    return table
+@inlined
+def spell(data: Bytes, spelling: Spelling) -> None:
+    """Fill `spelling`, leaving the classes beyond ASCII to `tokenise`. It has no branch, so that it vectorises."""
+    for at in range(len(data)):
+        byte = data[at]
+        is_letter, is_digit = _within(byte | 0x20, 0x61, 0x7A), _within(byte, 0x30, 0x39)
+        plain = np.uint8(byte | 0x20) if is_letter else byte
+        spelling.plain[at] = plain
+        spelling.shapes[at] = np.uint8(0x30) if is_digit else plain
+        spelling.kinds[at] = LETTER if is_letter | is_digit else SINGLE * _within(byte, 0x21, 0x7E)
 
 
-_ASCII = _ascii_table()
-
-
-def folded(text: str) -> str:
-    """NFKC in lower case. ASCII text can skip this, as the kernel lowers it."""
-    if len(text) <= 500:
-        return unicodedata.normalize("NFKC", text).lower()
-    # In pieces, since normalising is quadratic in a run of combining marks.
-    return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text, 0, MAX_TEXT)]).lower()
-
-
-@cache
-def character_classes() -> Bytes:
-    """The class of each code point. The last entry stands for all later ones."""
-    characters = np.arange(_CLASSIFIED, dtype=np.uint32).view("U1")
-    letters = np.strings.isalnum(characters)
-    classes = np.where(letters, LETTER, SINGLE).astype(np.uint8)
-    for start, stop in _UNSPACED:
-        classes[start:stop] = SINGLE
-    special = {"Mn": MARK, "Mc": MARK, "Me": MARK, "Cf": INVISIBLE, "Cc": SPACE, "Zs": SPACE, "Zl": SPACE, "Zp": SPACE}
-    others = np.flatnonzero(~letters)
-    classes[others] = [special.get(kind, SINGLE) for kind in map(unicodedata.category, map(chr, others.tolist()))]
-    classes[0xFE00:0xFE10] = INVISIBLE  # variation selectors
-    return classes
+@inlined
+def _within(byte: int, first: int, last: int) -> bool:
+    return np.uint8(byte - first) <= np.uint8(last - first)  # type: ignore[return-value]
 
 
 @inlined
@@ -97,20 +58,28 @@ def mixed(state: np.uint64, value: int | np.uint64) -> np.uint64:
 
 @inlined
 def paired(first: np.uint64, second: int | np.uint64) -> np.uint64:
-    return mixed(_rotated(first, 32), second)
+    return mixed(first << np.uint64(32) | first >> np.uint64(32), second)
 
 
 @inlined
-def _rotated(state: np.uint64, bits: int) -> np.uint64:
-    return state << np.uint64(bits) | state >> np.uint64(64 - bits)
-
-
-@inlined
-def hash_lowered(data: Bytes, start: int, stop: int) -> np.uint64:
+def hash_span(data: Bytes, start: int, stop: int) -> np.uint64:
     state = np.uint64(0)
+    while stop - start > 8:
+        state, start = paired(state, eight_bytes(data, start)), start + 8
+    return paired(state, eight_bytes(data, start) & low_bits(8 * (stop - start)))
+
+
+@inlined
+def stem_stop(data: Bytes, start: int, stop: int) -> int:
+    """Where a token's first STEM characters end. For a shorter token, that is at or past its stop."""
+    if not eight_bytes(data, start) & _STEM_IS_ASCII:
+        return start + STEM
+    characters = 0
     for at in range(start, stop):
-        state = mixed(state, LOWER[data[np.uint64(at)]])
-    return state
+        characters += byte_at(data, at) & 0xC0 != 0x80
+        if characters > STEM:
+            return at
+    return stop
 
 
 @inlined
@@ -124,49 +93,68 @@ def trimmed(data: Bytes, start: int, stop: int) -> tuple[int, int]:
 
 
 @inlined
-def tokenise(data: Bytes, start: int, stop: int, classes: Bytes, tokens: Tokens) -> int:
+def tokenise(spelling: Spelling, start: int, stop: int, classes: Bytes, tokens: Tokens) -> int:
     """Fill `tokens` from valid, folded UTF-8, and count them.
 
-    Where a word ends cannot be predicted, so ASCII takes no branch: every byte rewrites the newest token,
-    and a space writes to the spare place after it.
+    Where a word ends cannot be predicted, so a block's boundaries are found together, as the bits of an integer.
     """
-    newest = Newest(0, SPACE, np.uint64(0), np.uint64(0), np.uint64(0), 0)
-    at, stop = start, min(stop, start + MAX_TEXT)
-    tokens.stops[0] = start
-    while True:
-        while at < stop and byte_at(data, at) < 0x80:
-            byte, at = data[np.uint64(at)], at + 1
-            kind = int(np.int64(_ASCII[byte, 2]))
-            newest = _extend(tokens, newest, kind, kind & newest.kind & LETTER, _ASCII[byte, 0], _ASCII[byte, 1], at)
-        if at >= stop:
-            return newest.number
-        point, at = _code_point(data, at)
-        kind, code = byte_at(classes, min(point, _CLASSIFIED - 1)), paired(mixed(np.uint64(0), point), 0)
-        if kind < MARK:
-            newest = _extend(tokens, newest, kind, kind & newest.kind & LETTER, code, code, at)
-        elif kind == MARK and newest.kind != SPACE:
-            newest = _extend(tokens, newest, newest.kind, 1, code, code, at)
+    block, stop = start, min(stop, start + MAX_TEXT)
+    started = stopped = after_token = after_letter = 0
+    while block <= stop:
+        leads = beyond_ascii(spelling.plain, block, stop)
+        if leads:
+            invisible = _classify(spelling, start, block, leads, classes)
+            if invisible >= 0:
+                stop = _drop_invisibles(spelling, invisible, stop, classes)
+                continue
+        in_token = having(spelling.kinds, block, SINGLE) & low_bits(stop - block)
+        letters = having(spelling.kinds, block, LETTER)
+        joined = in_token & (letters & (letters << 1 | after_letter) | having(spelling.kinds, block, _JOINED))
+        started = _list_bits(tokens.starts, started, block, in_token & ~joined)
+        stopped = _list_bits(tokens.stops, stopped, block, (in_token << 1 | after_token) & ~joined)
+        block, after_token, after_letter = block + BLOCK, int(in_token < 0), int(letters < 0)
+    return started
 
 
 @inlined
-def _extend(
-    tokens: Tokens, newest: Newest, kind: int, joins: int, code: np.uint64, shape_code: np.uint64, stop: int
-) -> Newest:
-    word = _rotated(newest.word & np.uint64(-joins), 7) + code
-    shape = _rotated(newest.shape & np.uint64(-joins), 7) + shape_code
-    length = (newest.length & -joins) + 1
-    stem = newest.stem if length > STEM else word
-    place = np.uint64(newest.number + 1 - joins)
-    tokens.words[place], tokens.shapes[place], tokens.stems[place], tokens.stops[place] = word, shape, stem, stop
-    return Newest(newest.number + (kind != SPACE) - joins, kind, word, shape, stem, length)
+def _list_bits(places: Ints, count: int, block: int, bits: int) -> int:
+    """Append the place of each bit, and return the new count. Eight at a time, to spare the loop's exit."""
+    total = count + count_bits(bits)
+    while count < total:
+        for index in range(8):
+            places[np.uint64(count + index)] = block + lowest_bit(bits)
+            bits &= bits - 1
+        count += 8
+    return total  # type: ignore[no-any-return]
 
 
 @inlined
-def _code_point(data: Bytes, at: int) -> tuple[int, int]:
-    """The character of several bytes that starts at `at`, and its stop."""
-    point = byte_at(data, at)
-    more = 1 + (point >= 0xE0) + (point >= 0xF0)
-    point &= 0x3F >> more
-    for index in range(at + 1, at + 1 + more):
-        point = point << 6 | byte_at(data, index) & 0x3F
-    return point, at + 1 + more
+def _classify(spelling: Spelling, start: int, block: int, leads: int, classes: Bytes) -> int:
+    """Fill in the kinds of a block's characters beyond ASCII. Return where an invisible one halted that, or −1."""
+    plain, _, kinds = spelling
+    while leads:
+        at, leads = block + lowest_bit(leads), leads & leads - 1
+        kind, stop = look_up(classes, plain, at)
+        if kind == INVISIBLE:
+            return at  # type: ignore[no-any-return]
+        if kind == MARK:
+            kind = byte_at(kinds, at - 1) | _JOINED if at > start else SPACE
+        kinds[np.uint64(at)] = kind
+        for index in range(at + 1, stop):
+            kinds[np.uint64(index)] = kind | _JOINED
+    return -1
+
+
+@inlined
+def _drop_invisibles(spelling: Spelling, at: int, stop: int, classes: Bytes) -> int:
+    """Close up the rest of a text over its invisible characters, and return its new stop."""
+    plain, shapes, kinds = spelling
+    kept = at
+    while at < stop:
+        kind, end = look_up(classes, plain, at)
+        if kind != INVISIBLE:
+            for index in range(at, end):
+                plain[kept], shapes[kept], kinds[kept] = plain[index], shapes[index], kinds[index]
+                kept += 1
+        at = end
+    return kept

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from riskrace.arrays import Bytes
-from riskrace.records.tokens import folded
+from riskrace.records.characters import folded
 
 MISSING, UNKNOWN = 100, 101
 

@@ -60,7 +60,7 @@ def decode_event(encoded: bytes, hash_bits: int, name: str) -> Event:
 
 
 def _batch_state(batch: Batch) -> State:
-    columns = {"labels": batch.labels, "origins": batch.origins, "ids": batch.ids, "digests": batch.digests}
+    columns = {name: getattr(batch, name) for name in ("labels", "origins", "ids", "digests", "stamps")}
     return {"features": batch.features._asdict(), "rivals": batch.rivals} | columns
 
 
@@ -74,5 +74,6 @@ def _batch(state: State, hash_bits: int) -> Batch:
         checked(state["origins"], np.uint8, rows, within=(0, max(Origin))),
         checked(state["ids"], np.uint64, rows),
         checked(state["digests"], np.uint64, rows),
+        checked(state["stamps"], np.uint64, rows),
         {name: checked(said, np.float64, (*rows, 2), within=None) for name, said in state["rivals"].items()},
     )

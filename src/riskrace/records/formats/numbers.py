@@ -10,10 +10,10 @@ from numba.extending import intrinsic
 from riskrace.arrays import Bytes, Floats
 from riskrace.compiled import inlined
 from riskrace.records.packed import byte_at
-from riskrace.records.tokens import LOWER
 
 POINT, COMMA = b".,"
 _PLUS, _MINUS, _ZERO, _E = b"+-0e"
+_LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8)
 _LEAST, _MOST = -307, 308  # powers of ten
 _FULL = np.uint64(10**18)  # with 19 digits, more might overflow
 
@@ -46,7 +46,7 @@ def short_word(data: Bytes, start: int, stop: int) -> int:
         return -1
     word = 0
     for at in range(start, stop):
-        word = word << 8 | byte_at(LOWER, byte_at(data, at))
+        word = word << 8 | byte_at(_LOWER, byte_at(data, at))
     return word
 
 

@@ -1,0 +1,54 @@
+"""Many bytes in one instruction. Each read may run up to BLOCK bytes past its place, so input ends with PADDING."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from riskrace.compiled import inlined
+
+BLOCK = 64
+PADDING = bytes(BLOCK)
+
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+_WORD = ir.IntType(64)
+_BLOCK = ir.VectorType(ir.IntType(8), BLOCK)
+_LOW_BITS = np.array([(1 << count) - 1 for count in range(BLOCK + 1)], np.uint64).view(np.int64)
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _WORD) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.load(builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer()), align=1)
+
+
+@_intrinsic
+def eight_bytes(_: Any, data: Any, at: Any) -> Any:
+    """data[at:at + 8] as an integer, the first byte lowest."""
+    return types.int64(data, types.int64), _load
+
+
+@_intrinsic
+def having(_: Any, data: Any, at: Any, flags: Any) -> Any:
+    """A bit for each byte of the block at `at`, the first lowest: whether it has all of `flags`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted, block = _BLOCK(None), _load(context, builder, signature, values, _BLOCK)
+        for index in range(BLOCK):
+            wanted = builder.insert_element(wanted, values[2], _WORD(index))
+        return builder.bitcast(builder.icmp_unsigned("==", builder.and_(block, wanted), wanted), _WORD)
+
+    return types.int64(data, types.int64, types.uint8), lower
+
+
+@_intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@inlined
+def low_bits(count: int) -> int:
+    """A mask of `count` bits, or of all 64."""
+    return _LOW_BITS[np.uint64(min(count, BLOCK))]  # type: ignore[no-any-return]
