@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from riskrace.daemon.settings import Settings
 from riskrace.daemon.stream import Stream
 from riskrace.engine.engine import Engine
-from riskrace.engine.events import Entered, Event, TimePassed
+from riskrace.engine.events import Entered, Event, Labelled, TimePassed
 from riskrace.errors import BusyError, StateError, UnavailableError
 from riskrace.sources.delivery import Delivery, Position
 from riskrace.store.stream import Superseded
@@ -23,7 +23,8 @@ _CHECKPOINT, _INBOX = "The checkpoint", "The inbox"  # what can have a problem, 
 _QUEUED_DELIVERIES = 4
 _QUEUED_REQUESTS = 1_024  # the web lets only a few large ones through at once, which bounds their bytes
 _STALL_SECONDS = 60.0
-_TICK_SECONDS = 0.05  # how often an idle stream looks at its deadlines
+_TICK_SECONDS = 0.05  # how often an idle stream looks at its deadlines, and a busy one publishes
+_QUICK_SECONDS = 0.001
 _FREEZE_SHARE = 0.05  # the most of its time that a stream spends on copying the leader for scoring
 
 
@@ -44,8 +45,8 @@ class Worker:
         self._requests: list[_Request] = []
         self._problems: dict[str, str] = {}  # replaced whole, so any thread may read it
         self._stopped: str | None = None  # why it takes no more
-        self._failed = self._leader_stale = False
-        self._next_freeze = self._next_tick = 0.0
+        self._failed = self._stale = False
+        self._next_freeze = self._next_tick = self._freeze_seconds = 0.0
         self._saved_before_failure: float | None = None
         self._turn_began = time.monotonic()
         self._thread = threading.Thread(target=self._run, name=f"stream {stream.name}", daemon=True)
@@ -123,7 +124,7 @@ class Worker:
                 self._answer(requests)
                 if delivery:
                     self._stream.take(delivery)
-                    self._publish()
+                    self._stale = True
                 self._keep_house()
         except BaseException as error:  # the engine may be half-way through a change, so it must never be saved
             self._failed = True
@@ -147,7 +148,9 @@ class Worker:
             if not (self._requests or can_take()):
                 if self._stopped:
                     return None
-                self._wake.wait(0.002 if self._leader_stale else _TICK_SECONDS)
+                self._wake.wait(
+                    min(self._next_freeze - time.monotonic(), _TICK_SECONDS) if self._stale else _TICK_SECONDS
+                )
             requests, self._requests = self._requests, []
             delivery = self._deliveries.popleft() if can_take() else None
             self._wake.notify_all()
@@ -170,24 +173,27 @@ class Worker:
             else:  # from here on, any error stops the stream
                 results = [self._stream.engine.apply(event) for event, _ in events]
                 self.report(_INBOX, None)
-                self._publish()
+                self._publish(taught=any(isinstance(event, Labelled) for event, _ in events))
                 for (_, future), result in zip(events, results, strict=True):
                     future.set_result(result)
         for work, future in requests:
             if callable(work):
                 future.set_result(work(self._stream.engine))
 
-    def _publish(self) -> None:
+    def _publish(self, *, taught: bool = False) -> None:
+        """While the leader is quick to copy, whoever has just `taught` it is sure to score with what it learned."""
         leader, started = self.view.leader, time.monotonic()
-        self._leader_stale = started < self._next_freeze
-        if not self._leader_stale:
+        self._stale = started < self._next_freeze and not (taught and self._freeze_seconds < _QUICK_SECONDS)
+        if not self._stale:
+            before = time.thread_time()
             leader = self._stream.engine.freeze_leader()
-            self._next_freeze = started + (time.monotonic() - started) / _FREEZE_SHARE
+            self._freeze_seconds = time.thread_time() - before
+            self._next_freeze = started + max(self._freeze_seconds / _FREEZE_SHARE, _TICK_SECONDS)
         self.view = self._stream.view(leader)
 
     def _keep_house(self) -> None:
         now, stream = time.monotonic(), self._stream
-        if self._leader_stale and now >= self._next_freeze:
+        if self._stale and now >= self._next_freeze:
             self._publish()
         if now >= self._next_tick and (stream.engine.next_deadline <= time.time() or _INBOX in self._problems):
             self._next_tick = now + 1.0
