@@ -60,7 +60,7 @@ class MemoryStore:
 def seeds():
     whole = _packed("model", {"a": np.zeros((0, 2)), "b": [1.5, {"c": np.ones(3, np.int8)}]})
     end = 16 + struct.unpack_from("<Q", whole, 8)[0]
-    edits = [bytes([target, sample]) + bytes(_EDIT.size) for target in range(5) for sample in range(4)]
+    edits = [bytes([target, sample]) + bytes(_EDIT.size) for target in range(5) for sample in range(8)]
     return [*edits, b"\5\0" + whole, b"\5\1" + whole[16:end] + b"\n" + whole[end + 4 :]]
 
 
@@ -72,7 +72,9 @@ def run(data):
 
 def checkpoint(sample, edits):
     state = _unpacked("checkpoint", _lived(sample % 2).checkpoint)
-    _resume(MemoryStore(state_bytes(_edited(state, edits))), _SETTINGS[sample % 2])
+    if part := (None, None, "scans", "field")[sample // 2 % 4]:  # small parts that kernels lean on get their share
+        state["engine"][part] = _edited(state["engine"][part], edits)
+    _resume(MemoryStore(state_bytes(state if part else _edited(state, edits))), _SETTINGS[sample % 2])
 
 
 def event(sample, edits):

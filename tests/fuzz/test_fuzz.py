@@ -1,10 +1,21 @@
 """The harnesses on seeded input, and what longer runs of them have found."""
 
 import random
+import sqlite3
+from contextlib import closing
 
+import msgspec
+import numpy as np
 import pytest
 
+from riskrace.engine.events import Entered, Labelled
+from riskrace.engine.scans import Scan
+from riskrace.errors import StateError
+from riskrace.store import open_store
+from riskrace.store.events import decode_event, encode_event
 from tests.fuzz import loaders, readers
+from tests.store import samples
+from tests.streams import new_engine, state_bytes
 
 
 def test_the_readers_survive_seeded_mutations():
@@ -21,3 +32,68 @@ def test_a_file_with_seeded_edits_is_refused_or_safe_to_use(target):
     chance = random.Random(target)
     for _ in range(30):
         loaders.run(bytes([target]) + chance.randbytes(7))
+
+
+def with_scan(**changes):
+    def change(engine):
+        scans = msgspec.msgpack.decode(engine["scans"]["scans"].data, type=list[Scan])
+        audited = next(scan for scan in scans if scan.audit)
+        for name, value in changes.items():
+            setattr(audited if hasattr(audited, name) else audited.audit, name, value)
+        engine["scans"]["scans"] = np.frombuffer(msgspec.msgpack.encode(scans), np.uint8)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda engine: engine["field"]["vocabulary"].update(hash_bits=9), "other hash_bits"),
+        (with_scan(keys=np.int32([256]).tobytes()), "outside"),
+        (with_scan(numbers=b""), "cut short"),
+        (with_scan(learners=bytes(8)), "not those of this field"),
+        (with_scan(label=2), "<= 1"),
+        (lambda engine: engine["ids"].update(places=engine["ids"]["places"] + 256), "outside"),
+        (lambda engine: engine["judge"]["race"]["slots"][0].update(counters=[0, 0, 0]), ">= 1"),
+        (lambda engine: engine["judge"]["race"]["events"][0].update(at=np.zeros(1)), "ndarray"),
+        (lambda engine: engine["judge"]["contest"].update(rivals=["\ud800"]), "surrogate"),
+    ],
+)
+def test_a_checkpoint_with_sound_checksums_and_wrong_contents_is_refused(change, cause):
+    store = loaders.MemoryStore()
+    with samples.opened(store) as stream:
+        samples.live(stream)
+    state = store.load()
+    change(state["engine"])
+    with pytest.raises(StateError, match=cause):
+        samples.opened(loaders.MemoryStore(state_bytes(state | {"$store": {"stream": "mail"}})))
+
+
+def test_an_event_that_does_not_fit_its_stream_is_refused():
+    scanned = samples.scans(2, time=1)
+    for event, cause in [
+        (Entered(new_engine().freeze_leader()), "other hash_bits"),
+        (Labelled(scanned.batch, {}), "no label"),
+        (scanned._replace(references=[]), "no reference"),
+        (scanned._replace(references=[("\ud800", None)] * 2), "surrogate"),
+    ]:
+        with pytest.raises(StateError, match=cause):
+            decode_event(encode_event(event), samples.SETTINGS.hash_bits, "The inbox")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE inbox SET issued = 'a'",
+        "UPDATE inbox SET id = CAST(x'e3' AS TEXT)",
+        "UPDATE appends SET events = 1",
+        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = CAST(x'435245fd5445' AS TEXT)",
+    ],
+)
+def test_an_inbox_whose_tables_are_damaged_is_refused(tmp_path, damage):
+    with samples.opened(open_store(str(tmp_path), "mail", shared=False)) as stream:
+        samples.live(stream)
+    with closing(sqlite3.connect(tmp_path / "mail.inbox")) as database:
+        database.executescript(damage)
+    with pytest.raises(StateError, match="is damaged"):
+        samples.opened(open_store(str(tmp_path), "mail", shared=False))

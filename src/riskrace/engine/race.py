@@ -182,6 +182,7 @@ class Race:
         self._board.restore(state["board"])
         self.counts = msgspec.convert(state["counts"], Counts)
         self.events.extend(msgspec.convert(state["events"], list[RaceEvent]))
+        msgspec.json.encode(state["events"])  # as the log and the page will
         self.events_logged = msgspec.convert(state["events_logged"], Count)
         for saved in state["slots"]:
             slot = range(self._spec.slots).index(saved["slot"])

@@ -83,6 +83,7 @@ class Contest:
 
     def restore(self, state: State) -> None:
         self.rivals, self.ignored = [str(name) for name in state["rivals"]], int(state["ignored"])
+        "".join(self.rivals).encode()  # refuses lone surrogates, which no answer could hold
         self.board.restore(state["board"])
         for lane in range(len(self.rivals) + 1):
             self._windows[lane].restore(state["windows"][lane])

@@ -35,6 +35,8 @@ def encode_event(event: Event) -> bytes:
 def decode_event(encoded: bytes, hash_bits: int, name: str) -> Event:
     state = read_archive(io.BytesIO(encoded), "event", INBOX_VERSION, name, max_manifest=math.inf)
     with restoring(name):
+        names = state.get("references"), list(state.get("batch", {}).get("rivals", ()))
+        msgspec.json.encode(names)  # refuses lone surrogates, which no answer or checkpoint could hold
         match state["type"]:
             case "labelled":
                 batch = _batch(state["batch"], hash_bits)

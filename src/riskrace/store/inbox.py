@@ -10,11 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from riskrace.arrays import Count
 from riskrace.errors import StateError
 from riskrace.store.disk import open_privately, sync_folder
 from riskrace.store.formats import INBOX_VERSION, pack_events, unpack_events
 
 _TRIM_BYTES, _TRIM_ROWS, _TRIM_PAGES = 1 << 19, 256, 128  # in one transaction, during which appends wait
+
+_Summary = tuple[str, Count, Count, Count, Count | None, Count | None]
 
 _SETTINGS = """
 PRAGMA journal_mode = WAL;
@@ -50,8 +55,10 @@ class Inbox:
             self._db = sqlite3.connect(path, check_same_thread=False)
             try:
                 self._prepare(new_id or secrets.token_hex(16))
-                self.id, self.checkpointed, self.trimmed, issued = self._one("SELECT * FROM inbox")
-                newest, size = self._one("SELECT max(mark), sum(size) FROM appends")
+                if (verdict := self._one("PRAGMA quick_check(1)")[0]) != "ok":  # or rows could go missing unseen
+                    raise ValueError(verdict)
+                row = self._one("SELECT * FROM inbox") + self._one("SELECT max(mark), sum(size) FROM appends")
+                self.id, self.checkpointed, self.trimmed, issued, newest, size = msgspec.convert(row, _Summary)
             except BaseException:
                 self._db.close()
                 raise
@@ -85,8 +92,9 @@ class Inbox:
                 row = self._one("SELECT mark, events FROM appends WHERE mark > ? ORDER BY mark LIMIT 1", mark)
             if not row:
                 return
-            mark = row[0]
-            yield mark, unpack_events(row[1], f"{self._path} (append {mark})")
+            with self._explained():
+                mark, packed = msgspec.convert(row, tuple[int, bytes])
+            yield mark, unpack_events(packed, f"{self._path} (append {mark})")
 
     def trim(self, mark: int) -> None:
         while self._trim_some(mark) or self._shrink_some():
@@ -139,8 +147,11 @@ class Inbox:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+        except StateError:
+            raise
+        except (sqlite3.Error, ValueError) as error:  # the latter where text or numbers are not what they should be
+            code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+            if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 raise StateError(
                     f"{self._path} is damaged: {error}. Restore it from a back-up, or move it away and start again "
                     "to see how to go on without its events."
