@@ -62,6 +62,11 @@ def cpu_seconds(process):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def mib(pid, figure):
+    """A running process's memory: VmRSS now, or VmHWM at its peak."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{figure}:")[2].split()[0]) >> 10
+
+
 def _cost(command):
     # A small parent in between, since a child's peak memory starts from that of whoever forked it.
     script = "import os, sys; u = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
