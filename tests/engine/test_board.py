@@ -85,6 +85,19 @@ def test_unanswered_audits_cover_every_way_they_could_have_been_answered(rows, r
         assert (unsure.evidence(error_gaps()) <= known.evidence(error_gaps()) + 1e-9).all()
 
 
+@given(rows=examples(), hidden=examples(most=8), label_known=st.booleans(), repeats=st.sampled_from([1, 40]))
+def test_spoiled_audits_cover_whatever_the_models_would_have_said(rows, hidden, label_known, repeats):
+    unsure, known = counted(rows * repeats), counted(rows * repeats + hidden)
+    for *_, label in hidden:
+        unsure.spoil(np.arange(WIDTH) < 2, label * label_known)
+    for loss in LOSSES[:3]:
+        wide, true = getattr(tally(unsure), loss)(0.05), getattr(tally(known), loss)(0.05)
+        assert wide.lower <= true.lower + 1e-9 and true.upper <= wide.upper + 1e-9
+    wide = tally(unsure).hinge(0.05)
+    assert wide.lower <= tally(known).hinge(0.05).estimate <= wide.upper
+    assert (unsure.evidence(error_gaps()) <= known.evidence(error_gaps()) + 1e-9).all()
+
+
 def test_a_model_counts_only_what_it_scored():
     board = counted([(1.0, np.nan, -1), (1.0, np.nan, 1), (1.0, -1.0, -1)])
     assert (tally(board, 0).error(0.05).count, tally(board, 1).error(0.05).count) == (3, 1)

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from riskrace.bounds import kl_interval
 from riskrace.engine.events import Entered
 from riskrace.errors import StateError
-from riskrace.learners.recipes import Adaptive
+from riskrace.learners.recipes import Adaptive, Kernel, Pegasos
 from tests.streams import batch_of, messages, mistakes, new_engine, restarted, state_bytes, status_of, varied, view_of
 
 
@@ -112,6 +112,20 @@ def test_after_the_rule_flips_the_leader_recovers_drift_fires_and_the_best_is_re
     best = status_of(engine)["best"]
     assert best["frozen_at"] > 100_000
     assert best["recent"]["error"]["upper"] < 0.05
+
+
+def test_the_wildest_settings_give_finite_scores_so_no_example_goes_uncounted():
+    wild = {"variance_weight": 1e3, "intercept_step": 1e3}
+    engine = new_engine(
+        learners=(
+            Adaptive(name="a", variance_weight=5, least_step=4),
+            Adaptive(name="b", step=1e6, least_step=1e3, damping=1e-12, **wild),
+            Pegasos(name="c", regularization=1e-7, **wild),
+            Kernel(name="d", regularization=1e-7, max_support=16, **wild),
+        )
+    )
+    assert np.isfinite(engine.learn(batch_of(messages(2000))).scores).all()
+    assert {learner["error"]["count"] for learner in status_of(restarted(engine))["learners"]} == {2000}
 
 
 def test_only_audits_are_judged_but_everything_trains():

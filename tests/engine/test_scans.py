@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from riskrace.engine.events import Labelled, Scanned, TimePassed
+from riskrace.learners.recipes import Adaptive
 from riskrace.records.decoded import Purpose
 from tests.streams import READER, batch_of, message, messages, new_engine, restarted, state_bytes, status_of, view_of
 
@@ -96,6 +97,42 @@ def test_scan_time_figures_replace_label_time_ones():
     assert {model["error"]["count"] for model in (status["leader"], *status["learners"], *status["hypotheses"])} == {1}
 
 
+def test_audits_with_no_scan_still_choose_the_leader_once_figures_are_from_scan_time():
+    engine = new_engine(learners=(Adaptive(name="idle", step=1e-9, damping=1e6), Adaptive(name="keen")))
+    engine.apply(scanned(with_ids(messages(1))))
+    engine.apply(labelled("m0", "ham"))
+    engine.learn(batch_of(messages(500)))
+    status = status_of(engine)
+    assert (judged(engine), status["scans"]["unscanned_audits"], status["leader"]["learner"]) == (1, 500, "keen")
+
+
+def test_an_unanswered_scan_leaves_label_time_figures_alone_and_counts_once_another_is_answered():
+    engine, records = new_engine(), with_ids(messages(4))
+    engine.learn(batch_of(messages(100)))
+    engine.apply(scanned(records[:3]))
+    engine.apply(TimePassed(4 * DAY))
+    engine.learn(batch_of(messages(100, seed=1)))
+    assert (status_of(engine)["judged_at"], judged(engine)) == ("label", 200)
+    engine = restarted(engine)
+    engine.apply(scanned(records[3:], time=4 * DAY))
+    engine.apply(labelled("m3", "ham"))
+    status = status_of(engine)
+    assert (status["judged_at"], status["audits"]) == ("scan", {"answered": 1, "unanswered": 3})
+
+
+def test_a_threshold_in_the_making_starts_again_on_scanned_ham():
+    engine = new_engine(fp_budget=0.1)
+    engine.learn(batch_of(messages(3000)))
+    for seed in range(1, 9):
+        records = with_ids(messages(25, seed, spam_share=0), prefix=f"{seed}-")
+        engine.apply(scanned(records))
+        engine.learn(batch_of(records))
+    certified = [event["evidence"] for event in view_of(engine).events if event["at"] > 3000]
+    hams = [evidence["hams"] for evidence in certified if evidence.get("reason") == "certified"]
+    assert hams
+    assert max(hams) <= 200
+
+
 def test_a_scan_never_judges_a_hypothesis_frozen_after_it():
     engine, records = new_engine(), with_ids(messages(400))
     engine.apply(scanned(records))
@@ -116,7 +153,7 @@ def test_an_uncorrected_scan_trains_with_the_incumbents_verdict():
     assert view_of(engine).counted.tolist() == [[0, 0], [0, 1], [0, 0], [1, 1]]
 
 
-@pytest.mark.parametrize("limit", [{"max_scans": 20}, {"max_scan_bytes": 10_000}])
+@pytest.mark.parametrize("limit", [{"max_scans": 20}, {"max_scan_bytes": 8_000}])
 def test_scans_stay_within_their_limits_and_audits_crowded_out_count_as_unanswered(limit):
     engine = new_engine(**limit)
     engine.apply(scanned(with_ids(messages(200))))

@@ -33,6 +33,8 @@ def show_status(status: Json) -> None:
     console.print(f"Judged {moment}. Each interval holds with {status['confidence'] * 100:.6g}% confidence.")
     if unanswered := status["audits"]["unanswered"]:
         console.print(f"{unanswered:,} unanswered audits widen the intervals.")
+    if unscanned := status["scans"]["unscanned_audits"]:
+        console.print(f"{unscanned:,} audit labels had no scan. They train, but count in no figure.", style="yellow")
     if status["drift"]:
         console.print("Drift: the leader's recent error is proved to be above its error over all time.", style="yellow")
     rivals = [(printable(name), rival) for name, rival in status["rivals"].items()]

@@ -8,8 +8,9 @@ import numpy as np
 
 from riskrace.arrays import Array, Floats
 from riskrace.daemon.stream import Stream
-from riskrace.engine.engine import Engine, Learned
+from riskrace.engine.engine import Engine
 from riskrace.engine.events import Scanned
+from riskrace.engine.intake import Learned
 from riskrace.records.batch import Batch
 from riskrace.records.decoded import Reason, Reference, upheld
 from riskrace.records.reader import hash_id

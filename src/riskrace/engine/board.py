@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riskrace.arrays import Floats, Labels, State, aligned_zeros, loaded
+from riskrace.arrays import Array, Floats, Labels, State, aligned_zeros, loaded
 from riskrace.bounds import log_evidence
 from riskrace.engine import counting
 from riskrace.engine.counting import GAPS
@@ -35,6 +35,19 @@ class Board:
     def count(self, scores: Floats, labels: Labels, ranks: Floats | None = None) -> None:
         ranks = scores if ranks is None else ranks
         counting.count(self._sums[_NEWEST], self._carried, self._seen, self._duels, scores, ranks, labels)
+
+    def spoil(self, lanes: Array, label: int, times: int = 1, scores: Floats | None = None) -> None:
+        """Count an audit at its worst for those of `lanes` that have no score in the one row of `scores`."""
+        scores = np.full((1, WIDTH), np.nan) if scores is None else scores
+        self._seen[counting.UNANSWERED_SEEN] = True  # so the pair in the making is unknown, whatever its ranks
+        self.count(scores, np.array([label], np.int8), ranks=np.where(lanes, 0.0, np.nan)[None])
+        unscored = times * (lanes & np.isnan(scores[0]))
+        self._sums[_NEWEST, counting.SPOILED] += unscored
+        for spam in (0, 1) if not label else (int(label > 0),):
+            self._sums[_NEWEST, counting.SPOILED_HAMS + spam] += unscored
+            if len(self._duels):
+                possible = self._duels.reshape(2, GAPS, WIDTH, WIDTH)[1, counting.BY_FALSE_POSITIVE + spam]
+                possible += np.maximum.outer(unscored, unscored) * np.outer(lanes, lanes)
 
     def start_window(self) -> None:
         self._sums[_OLDER] += self._sums[_PREVIOUS]

@@ -17,6 +17,7 @@ class Calibration:
         self.budget, self.delta = budget, delta
         self.wanted = wanted  # more ham lets the threshold use more of the budget
         self.hams = 0
+        self.spoiled = 0  # audits that may be ham, and may have scored above all the rest
         self._highest = SortedList()
         self._kept = int(2 * budget * wanted) + 64
 
@@ -30,20 +31,23 @@ class Calibration:
     def threshold(self) -> float | None:
         """The score above which to flag, once there is enough ham to certify it."""
         tolerated = tolerated_false_positives(self.hams, self.budget, self.delta) if self.hams >= self.wanted else None
-        return None if tolerated is None else float(self._highest[-min(tolerated + 1, len(self._highest))])
+        if tolerated is None or tolerated < self.spoiled:
+            return None
+        return float(self._highest[-min(tolerated - self.spoiled + 1, len(self._highest))])
 
     def state(self) -> State:
         return {
             "delta": self.delta,
             "wanted": self.wanted,
             "hams": self.hams,
+            "spoiled": self.spoiled,
             "highest": np.array(self._highest, float),
         }
 
     @classmethod
     def restore(cls, state: State, budget: float) -> Self:
         calibration = cls(budget, msgspec.convert(state["delta"], Level), msgspec.convert(state["wanted"], Count))
-        calibration.hams = msgspec.convert(state["hams"], Count)
+        calibration.hams, calibration.spoiled = (msgspec.convert(state[key], Count) for key in ("hams", "spoiled"))
         calibration._highest.update(checked(state["highest"], np.float64, (None,)).tolist())
         if calibration.hams and not calibration._highest:
             raise ValueError("a threshold's scores are missing")

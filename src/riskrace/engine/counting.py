@@ -7,6 +7,7 @@ from riskrace.lanes import WIDTH, Lanes, bits, double, load, lowest_bit, maximum
 # Rows of `sums`: the fields of a Tally.
 HAMS, SPAMS, FALSE_POSITIVES, FALSE_NEGATIVES, HINGE_SUM, JUMPS, SQUARED_JUMPS, OTHER_VARIATION = range(8)
 PAIRS, MISORDERED, UNANSWERED, UNANSWERED_FLAGGED, HINGE_LOW, HINGE_HIGH, UNANSWERED_PAIRS = range(8, 15)
+SPOILED, SPOILED_HAMS, SPOILED_SPAMS = range(15, 18)
 # Rows of `carried`: the last hinge, and the ranking pair in the making. NaN where a model has none.
 LAST_HINGE, FIRST_HAM, FIRST_SPAM = range(3)
 # Entries of `seen`: what has arrived since the last ranking pair.

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from riskrace.arrays import Array, Bytes, Count, Floats, State, loaded
+from riskrace.arrays import Count, State
 from riskrace.engine import ids
 from riskrace.engine.events import Entered, Event, Labelled, Scanned, TimePassed
+from riskrace.engine.intake import Intake, Learned
 from riskrace.engine.judge import Judge, Scores
 from riskrace.engine.scans import Audit, Scan, Scans
 from riskrace.engine.spec import Policy
@@ -20,15 +21,6 @@ from riskrace.learners.field import Field
 from riskrace.learners.hypothesis import Hypothesis
 from riskrace.records.batch import Batch, Features, Origin
 from riskrace.records.decoded import Reason
-
-
-class Learned(NamedTuple):
-    kinds: Bytes  # of each row: NEW and REVERSED were accepted, REPEAT and UNMATCHED were not
-    scores: Floats  # of each accepted row: the leader's, before it saw the label
-
-    @property
-    def unmatched(self) -> Array:
-        return self.kinds == ids.UNMATCHED  # type: ignore[no-any-return]
 
 
 class ScanAnswer(NamedTuple):
@@ -49,17 +41,15 @@ class Engine:
             if self._field.vocabulary.hash_bits != policy.hash_bits:
                 raise ValueError("its learners have other hash_bits than its settings")
         self._judge = Judge(policy, self._field)
-        self._ids = ids.Ids(policy.remembered_ids)
+        self._intake = Intake(self._field, self._judge, policy.remembered_ids)
         self._scans = Scans(policy)
-        self._counted = np.zeros((len(Origin), 2), np.int64)  # examples by origin: ham, spam
-        self._kinds = np.zeros(4, np.int64)
         self._rejected: Counter[Reason] = Counter()
         if saved:
             self._restore(saved)
 
     @property
     def examples(self) -> int:
-        return int(self._counted.sum())
+        return self._intake.examples
 
     @property
     def scans(self) -> int:
@@ -93,7 +83,7 @@ class Engine:
 
     def learn(self, batch: Batch) -> Learned:
         if not (self._scans and (batch.ids.any() or batch.digests.any())):
-            return self._learn(batch)
+            return self._intake.learn(batch)
         kinds, scores = zip(*self._learn_among_scans(batch), strict=True)
         return Learned(np.concatenate(kinds), np.concatenate(scores))
 
@@ -112,11 +102,13 @@ class Engine:
             stream=stream,
             policy=self.policy,
             judged_at=judge.judged_at,
-            counted=self._counted.copy(),
+            counted=self._intake.counted.copy(),
             rejected=dict(self._rejected),
-            repeats=int(self._kinds[ids.REPEAT]),
-            reversals=int(self._kinds[ids.REVERSED]),
-            scans=ScanCounts(cursors.total, len(self._scans), cursors.joined, self._scans.awaiting),
+            repeats=int(self._intake.kinds[ids.REPEAT]),
+            reversals=int(self._intake.kinds[ids.REVERSED]),
+            scans=ScanCounts(
+                cursors.total, len(self._scans), cursors.joined, self._scans.awaiting, self._intake.unscanned_audits
+            ),
             leader=leader,
             leader_name=self._field.names[judge.leader.column],
             leader_record=contestant,
@@ -141,52 +133,16 @@ class Engine:
             "spec": self.policy.saved(self._recipes),
             "field": self._field.state(),
             "judge": self._judge.state(),
-            "ids": self._ids.state(),
+            "intake": self._intake.state(),
             "scans": self._scans.state(),
-            "counted": self._counted.copy(),
-            "kinds": self._kinds.copy(),
             "rejected": {reason.value: count for reason, count in sorted(self._rejected.items())},
         }
 
     def _restore(self, saved: State) -> None:
         self._judge.restore(saved["judge"])
-        self._ids.restore(saved["ids"])
+        self._intake.restore(saved["intake"])
         self._scans.restore(saved["scans"], len(self._field.blocks))
-        self._counted = loaded(saved["counted"], self._counted, within=(0, 1e18))
-        self._kinds = loaded(saved["kinds"], self._kinds, within=(0, 1e18))
         self._rejected.update(msgspec.convert(saved["rejected"], dict[Reason, Count]))
-
-    def _learn(self, batch: Batch, *, scanned: bool = False) -> Learned:
-        """Drop repeats, then train in runs that end where the race is due for review. Scans are judged apart."""
-        kinds = self._ids.sort(batch.ids, batch.labels, batch.features.bare & (not scanned))
-        judged = not scanned and self._judge.judged_at == "label"
-        audited = (kinds == ids.NEW) & (batch.origins == Origin.audit) & judged
-        counts = np.bincount(kinds, minlength=4)
-        self._kinds += counts
-        if counts[ids.REPEAT :].any():
-            accepted = np.flatnonzero(kinds < ids.REPEAT)
-            batch, audited = batch.take(accepted), audited[accepted]
-        self._judge.contest.admit(batch.rivals)
-        scores, audits, start, done = np.empty(len(batch)), np.flatnonzero(audited), 0, 0
-        while start < len(batch):
-            done += self._judge.until_review
-            stop = int(audits[done - 1]) + 1 if done <= len(audits) else len(batch)
-            scores[start:stop] = self._train(batch.slice(start, stop), audited[start:stop])
-            start = stop
-        return Learned(kinds, scores)
-
-    def _train(self, batch: Batch, audited: Array) -> Floats:
-        judge, features, labels = self._judge, batch.features, batch.labels
-        rows = self._field.vocabulary.assign(features)
-        learners = self._field.score_and_train(rows, labels)
-        leader = judge.leader.follow(learners, labels * audited)
-        self._counted += np.bincount(2 * batch.origins + (labels > 0), minlength=self._counted.size).reshape(-1, 2)
-        if audited.any():
-            scores = Scores(learners, leader, judge.race.gallery.scores(features, rows), batch.rivals)
-            judge.count(
-                *((scores, labels) if audited.all() else (scores.where(audited), labels[audited])), self.examples
-            )
-        return leader
 
     def _learn_among_scans(self, batch: Batch) -> Iterator[Learned]:
         start = 0
@@ -194,16 +150,19 @@ class Engine:
         for row, keys in enumerate(zip(names.tolist(), batch.digests.tolist(), strict=True)):
             if scan := self._scans.find(*keys):
                 if start < row:
-                    yield self._learn(batch.slice(start, row))
-                yield self._label(scan, int(batch.labels[row]), Origin(batch.origins[row]))
+                    yield self._intake.learn(batch.slice(start, row))
+                yield self._label(scan, batch.slice(row, row + 1))
                 start = row + 1
-                if batch.ids[row] != scan.id:  # so that a repeat is still known once the scan has expired
-                    self._ids.sort(batch.ids[row:start], batch.labels[row:start], np.zeros(1, bool))
         if start < len(batch):
-            yield self._learn(batch.slice(start, len(batch)))
+            yield self._intake.learn(batch.slice(start, len(batch)))
 
-    def _label(self, scan: Scan, label: int, origin: Origin) -> Learned:
-        kinds = self._learn(self._batch_of([scan], [label], origin), scanned=True).kinds
+    def _label(self, scan: Scan, row: Batch) -> Learned:
+        label, origin = int(row.labels[0]), Origin(row.origins[0])
+        kinds, taught = self._intake.learn_scanned(self._batch_of([scan], [label], origin))
+        if row.ids[0] != scan.id:  # so that a repeat is still known once the scan has expired
+            self._intake.remember(row)
+        if taught[0] and not scan.drawable and self._judge.takes_scan(answered=True):
+            self._intake.spoil(row)
         answers = origin == Origin.audit and self._scans.answer(scan, label)
         self._scans.cursors.joined += bool(answers or kinds[0] < ids.REPEAT)
         scan.verdict = 0
@@ -220,7 +179,8 @@ class Engine:
         rivals = {name: (said[0, 0].item(), said[0, 1].item()) for name, said in sorted(batch.rivals.items())}
         features, rows = batch.features, self._field.vocabulary.find(batch.features)
         learners, audit = self._field.score(rows), None
-        if batch.origins[0] == Origin.audit and self._scans.draws_next(event.audit_rate):
+        drawable = bool(batch.origins[0] == Origin.audit)
+        if drawable and self._scans.draws_next(event.audit_rate):
             slots = judge.race.gallery.scores(features, rows)
             known_rivals = {name: rivals.get(name, (math.nan, math.nan)) for name in judge.contest.rivals}
             audit = Audit(
@@ -231,20 +191,20 @@ class Engine:
         score = float(learners.flat[judge.leader.column])
         packed = features.keys.tobytes(), features.number_keys.tobytes(), features.numbers.tobytes()
         keys = int(batch.ids[0]), int(batch.digests[0])
-        self._scans.add(Scan(self._scans.cursors.total, event.time, *keys, score, verdict, *packed, audit))
+        self._scans.add(Scan(self._scans.cursors.total, event.time, *keys, score, verdict, *packed, audit, drawable))
         self._expire(-math.inf)
         return ScanAnswer(score, name, audit is not None)
 
     def _expire(self, now: float) -> None:
         self._count_audits(now)
         if scans := self._scans.uncorrected(now):
-            self._learn(self._batch_of(scans, [scan.verdict for scan in scans], Origin.auto), scanned=True)
+            self._intake.learn_scanned(self._batch_of(scans, [scan.verdict for scan in scans], Origin.auto))
 
     def _count_audits(self, now: float) -> None:
         judge = self._judge
         for scan, audit in self._scans.settled_audits(now):
-            if judge.judged_at == "label":
-                judge.turn_to_scans()
+            if not judge.takes_scan(answered=bool(audit.label)):
+                continue
             labels = np.array([audit.label], np.int8)
             learners = np.frombuffer(bytearray(audit.learners)).reshape(len(self._field.blocks), 1, WIDTH)
             slots = np.frombuffer(bytearray(audit.slots)).reshape(1, WIDTH)

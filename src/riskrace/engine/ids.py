@@ -4,8 +4,12 @@ import numpy as np
 
 from riskrace.arrays import Array, Bytes, Hashes, Ints, Labels, State, checked
 from riskrace.compiled import inlined, kernel
+from riskrace.records.batch import Batch, Origin
 
 NEW, REVERSED, REPEAT, UNMATCHED = range(4)
+
+# An entry is an id or a digest, whose lowest two bits give way to these.
+_SPAM, _AUDITED, _FLAGS = np.uint64(1), np.uint64(2), np.uint64(3)
 
 
 class Ids:
@@ -13,14 +17,18 @@ class Ids:
 
     def __init__(self, remembered: int) -> None:
         self._remembered = remembered
-        self._tables = np.zeros((2, 1 << (2 * remembered - 1).bit_length()), np.uint64)  # id, with spam as bit 0
+        self._tables = np.zeros((2, 1 << (2 * remembered - 1).bit_length()), np.uint64)
         self._cursor = np.zeros(2, np.int64)  # the newer table, and its number of entries
 
-    def sort(self, ids: Hashes, labels: Labels, bare: Array) -> Bytes:
-        """Each row's kind. A row with no id is NEW, and a `bare` one, with no features, UNMATCHED or a REPEAT."""
-        kinds = np.empty(len(ids), np.uint8)
-        _sort(self._tables, self._cursor, self._remembered, ids, labels, bare, kinds)
-        return kinds
+    def sort(self, batch: Batch, bare: Array) -> tuple[Bytes, Array]:
+        """Each row's kind, and whether it is the first audit of a message that another source has already labelled.
+
+        A row with no id is NEW, and a `bare` one, with no features, UNMATCHED or a REPEAT.
+        """
+        kinds, taught = np.empty(len(batch), np.uint8), np.zeros(len(batch), np.bool_)
+        rows = batch.ids, batch.digests, batch.labels, batch.origins == Origin.audit, bare
+        _sort(self._tables, self._cursor, self._remembered, *rows, kinds, taught)
+        return kinds, taught
 
     def state(self) -> State:
         places = np.flatnonzero(self._tables) if self._cursor[1] else np.zeros(0, np.int64)
@@ -37,36 +45,63 @@ class Ids:
 
 @inlined
 def _place(tables: Hashes, table: int, entry: np.uint64) -> int:
-    """Where `entry` is, whatever its label, or the free place where it would go."""
+    """Where `entry` is, whatever its flags, or the free place where it would go."""
     mask = tables.shape[1] - 1
     place = np.int64(entry >> np.uint64(2)) & mask
-    while tables[table, place] and tables[table, place] ^ entry > np.uint64(1):
+    while tables[table, place] and tables[table, place] ^ entry > _FLAGS:
         place = (place + 1) & mask
     return int(place)
 
 
+@inlined
+def _recall(tables: Hashes, newer: int, key: np.uint64) -> np.uint64:
+    """The entry of `key`, or 0."""
+    if not key:
+        return key
+    return np.uint64(tables[newer, _place(tables, newer, key)] or tables[1 - newer, _place(tables, 1 - newer, key)])
+
+
+@inlined
+def _remember(tables: Hashes, cursor: Ints, remembered: int, entry: np.uint64) -> None:
+    place = _place(tables, cursor[0], entry)
+    if entry and not tables[cursor[0], place]:
+        if cursor[1] == remembered:
+            cursor[0], cursor[1] = 1 - cursor[0], 0
+            for each in range(tables.shape[1]):
+                tables[cursor[0], each] = 0
+            place = _place(tables, cursor[0], entry)
+        cursor[1] += 1
+    tables[cursor[0], place] = entry
+
+
 @kernel
 def _sort(
-    tables: Hashes, cursor: Ints, remembered: int, ids: Hashes, labels: Labels, bare: Array, kinds: Bytes
+    tables: Hashes,
+    cursor: Ints,
+    remembered: int,
+    ids: Hashes,
+    digests: Hashes,
+    labels: Labels,
+    audits: Array,
+    bare: Array,
+    kinds: Bytes,
+    taught: Array,
 ) -> None:
     for row in range(len(ids)):
         kinds[row] = UNMATCHED if bare[row] else NEW
-        if not ids[row]:
+        if not (ids[row] or digests[row]):
             continue
-        entry = (ids[row] | np.uint64(3)) ^ np.uint64(labels[row] < 0)
-        newer = cursor[0]
-        place = _place(tables, newer, entry)
-        known = tables[newer, place] or tables[1 - newer, _place(tables, 1 - newer, entry)]
-        if known == entry:
+        known, mail = _recall(tables, cursor[0], ids[row]), _recall(tables, cursor[0], digests[row])
+        flags = np.uint64((labels[row] > 0) + 2 * audits[row])
+        if known and known & _SPAM == flags & _SPAM:
             kinds[row] = REPEAT
-        elif not bare[row]:
-            kinds[row] = REVERSED if known else NEW
-            if not tables[newer, place]:
-                if cursor[1] == remembered:
-                    newer = cursor[0] = 1 - newer
-                    cursor[1] = 0
-                    for each in range(tables.shape[1]):
-                        tables[newer, each] = 0
-                    place = _place(tables, newer, entry)
-                cursor[1] += 1
-            tables[newer, place] = entry
+        elif known and not bare[row]:
+            kinds[row] = REVERSED
+        earlier = known or mail
+        taught[row] = audits[row] and earlier != 0 and not earlier & _AUDITED
+        if digests[row] and (mail or not audits[row]):  # its audit may come under another id, or none
+            _remember(tables, cursor, remembered, digests[row] & ~_FLAGS | flags | mail & _AUDITED)
+        if ids[row] and kinds[row] < REPEAT:
+            _remember(tables, cursor, remembered, ids[row] & ~_FLAGS | flags | known & _AUDITED)
+        elif known and taught[row]:
+            _remember(tables, cursor, remembered, known | _AUDITED)

@@ -45,6 +45,7 @@ class _Calendar(msgspec.Struct):
     freezes: Count = 0
     recent_counter: Ordinal = 1
     newest_counter: Ordinal = 1
+    lapsed: Count = 0  # scans that went unanswered before the turn to scans
 
 
 def has_drifted(leader: Standing) -> bool:
@@ -79,14 +80,25 @@ class Judge:
         if not self.until_review:
             self._review(at)
 
-    def turn_to_scans(self) -> None:
-        """Scan-time figures are never pooled with label-time ones, and replace them for good."""
-        counter = self._calendar.newest_counter + 1
-        self._calendar = _Calendar("scan", recent_counter=counter, newest_counter=counter)
-        self._boards = [Board(duels=False) for _ in self._boards]
-        self.history = History()
-        self.contest.clear()
-        self.race.forget()
+    def spoil(self, label: int, rivals: Mapping[str, Floats], times: int = 1) -> None:
+        """Count an audit for which our models have no fair score. To leave it out would be to pick by outcome."""
+        for board in self._boards:
+            board.spoil(np.ones(WIDTH, np.bool_), label, times)
+        self.contest.spoil(rivals, label, times)
+        self.race.spoil(label, times)
+
+    def takes_scan(self, *, answered: bool) -> bool:
+        """Whether a scan's audit is to be counted now. Only an answered one displaces label-time figures."""
+        calendar = self._calendar
+        if calendar.judged_at == "scan":
+            return True
+        if calendar.judged and not answered:
+            calendar.lapsed += 1
+            return False
+        self._turn_to_scans()
+        if calendar.lapsed:
+            self.spoil(0, {}, calendar.lapsed)
+        return True
 
     def enter(self, hypothesis: Hypothesis, at: int, reason: str) -> int:
         self.race.make_room(at, insist=True)
@@ -125,6 +137,15 @@ class Judge:
 
     def _leader_standing(self) -> Standing:
         return self.contest.board.standing(0, self._policy.delta, self._recent_delta)
+
+    def _turn_to_scans(self) -> None:
+        """Scan-time figures are never pooled with label-time ones, and replace them for good."""
+        counter = self._calendar.newest_counter + 1
+        self._calendar = _Calendar("scan", recent_counter=counter, newest_counter=counter)
+        self._boards = [Board(duels=False) for _ in self._boards]
+        self.history = History()
+        self.contest.clear()
+        self.race.forget()
 
     def _review(self, at: int) -> None:
         calendar, window = self._calendar, self._policy.window

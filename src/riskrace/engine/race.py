@@ -109,6 +109,12 @@ class Race:
                 scores[:, slot] = np.nan
         self._board.count(scores, labels)
 
+    def spoil(self, label: int, times: int) -> None:
+        for entrant in self._slots.values():
+            if entrant.calibration and label <= 0:
+                entrant.calibration.spoiled += times
+        self._board.spoil(np.isin(np.arange(WIDTH), self._racing()), label, times)
+
     def start_window(self) -> None:
         self._board.start_window()
         for slot in self._racing():
@@ -119,8 +125,11 @@ class Race:
     def forget(self) -> None:
         """Judge everyone afresh, on new shares of δ."""
         self._board = Board(duels=True)
-        for slot in self._racing():
-            self._start(slot)
+        for slot, entrant in sorted(self._slots.items(), key=lambda item: item[1].id):
+            if entrant.calibration:
+                entrant.calibration = self._new_calibration(hams=0)
+            else:
+                self._start(slot)
 
     def make_room(self, at: int, *, insist: bool = False) -> bool:
         """Free a slot if none is, by retiring the hypothesis that is most surely poor. Never the best."""
@@ -143,11 +152,7 @@ class Race:
 
     def enter(self, hypothesis: Hypothesis, at: int, reason: str, hams: int) -> int:
         """Put a hypothesis in a free slot. Under a budget it first calibrates, on up to half of `hams`."""
-        calibration = None
-        if budget := self._spec.fp_budget:
-            self.counts.thresholds += 1
-            wanted = min(hams // 2, round(_EXPECTED_FALSE_POSITIVES / budget))
-            calibration = Calibration(budget, share(self._spec.delta, self.counts.thresholds), wanted)
+        if calibration := self._new_calibration(hams):
             hypothesis = replace(hypothesis, threshold=0.0)
         slot = min(set(range(self._spec.slots)) - self._slots.keys())
         self._seat(slot, hypothesis, at, calibration)
@@ -207,6 +212,13 @@ class Race:
         entrant = self._slots[slot]
         deltas = (share(self._spec.delta, counter) for counter in entrant.counters[:2])
         return Runner(entrant.id, slot, entrant.hypothesis, entrant.frozen_at, self._board.standing(slot, *deltas))
+
+    def _new_calibration(self, hams: int) -> Calibration | None:
+        if not (budget := self._spec.fp_budget):
+            return None
+        self.counts.thresholds += 1
+        wanted = min(hams // 2, round(_EXPECTED_FALSE_POSITIVES / budget))
+        return Calibration(budget, share(self._spec.delta, self.counts.thresholds), wanted)
 
     def _seat(self, slot: int, hypothesis: Hypothesis, at: int, calibration: Calibration | None) -> None:
         self.counts.ids += 1

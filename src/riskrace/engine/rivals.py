@@ -53,16 +53,13 @@ class Contest:
                 self.ignored += len(spoke[name])
 
     def judge(self, leader: Floats, said: Mapping[str, Floats], labels: Labels) -> None:
-        verdicts = ranks = np.full((len(labels), WIDTH), np.nan)
-        verdicts[:, 0] = leader
-        self._windows[0].add(leader, labels)
-        if said:
-            ranks = verdicts.copy()
-            for lane, name in enumerate(self.rivals, 1):
-                if name in said:
-                    verdicts[:, lane], ranks[:, lane] = said[name].T
-                    self._windows[lane].add(ranks[:, lane], labels)
+        verdicts, ranks = self._line_up(leader, said, labels)
         self.board.count(verdicts, labels, ranks)
+
+    def spoil(self, said: Mapping[str, Floats], label: int, times: int) -> None:
+        """A rival that gave its verdict is still counted exactly: it has learned nothing from our labels."""
+        verdicts, _ = self._line_up(np.array([np.nan]), said, np.array([label], np.int8))
+        self.board.spoil(np.arange(WIDTH) <= len(self.rivals), label, times, verdicts)
 
     def contestants(self, recent_delta: float) -> list[Contestant]:
         """The leader, then each rival. δ is split over the losses and the two directions of a verdict."""
@@ -87,6 +84,19 @@ class Contest:
         self.board.restore(state["board"])
         for lane in range(len(self.rivals) + 1):
             self._windows[lane].restore(state["windows"][lane])
+
+    def _line_up(self, leader: Floats, said: Mapping[str, Floats], labels: Labels) -> tuple[Floats, Floats]:
+        """Each lane's verdicts and ranks. The ranks also go into its window."""
+        verdicts = ranks = np.full((len(labels), WIDTH), np.nan)
+        verdicts[:, 0] = leader
+        self._windows[0].add(leader, labels)
+        if said:
+            ranks = verdicts.copy()
+            for lane, name in enumerate(self.rivals, 1):
+                if name in said:
+                    verdicts[:, lane], ranks[:, lane] = said[name].T
+                    self._windows[lane].add(ranks[:, lane], labels)
+        return verdicts, ranks
 
 
 def _verdict(rival_worse: bool, leader_worse: bool) -> Verdict:

@@ -44,6 +44,7 @@ class Scan(msgspec.Struct, array_like=True, gc=False):
     number_keys: bytes
     numbers: bytes
     audit: Audit | None  # until it has been counted
+    drawable: bool  # only a replay scans what is no fair sample of the traffic
     rescanned: bool = False  # the same message came again, and now finds the later scan
 
     def features(self) -> Features:

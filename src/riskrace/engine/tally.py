@@ -17,7 +17,10 @@ class Interval(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """An unanswered audit takes, at each end of each interval, whichever label is worst for that end."""
+    """An unanswered audit takes, at each end of each interval, whichever label is worst for that end.
+
+    A spoiled audit is one on which the model has no score that can be trusted. It takes the worst verdict.
+    """
 
     hams: float
     spams: float
@@ -34,19 +37,27 @@ class Tally(NamedTuple):
     unanswered_hinge_low: float
     unanswered_hinge_high: float
     unanswered_pairs: float
+    spoiled: float
+    spoiled_hams: float  # those that are, or may be, ham
+    spoiled_spams: float
+
+    @property
+    def unknown(self) -> float:
+        """The audits whose loss is not known."""
+        return self.unanswered + self.spoiled
 
     def error(self, delta: float, costs: tuple[float, float] = (1.0, 1.0)) -> Interval:
-        flagged, passed = self.unanswered_flagged, self.unanswered - self.unanswered_flagged
+        flagged, passed = self._possible_verdicts(0.0)
         count, loss = self.hams + self.spams, costs[0] * self.false_positives + costs[1] * self.false_negatives
-        worst = costs[0] * flagged + costs[1] * passed
-        return _rate(count, loss, (self.unanswered, 0.0), (self.unanswered, worst), delta)
+        worst = costs[0] * flagged + costs[1] * passed + self.spoiled
+        return _rate(count, loss, (self.unknown, 0.0), (self.unknown, worst), delta)
 
     def false_positive(self, delta: float) -> Interval:
-        flagged, passed = self.unanswered_flagged, self.unanswered - self.unanswered_flagged
+        flagged, passed = self._possible_verdicts(self.spoiled_hams)
         return _rate(self.hams, self.false_positives, (passed, 0.0), (flagged, flagged), delta)
 
     def false_negative(self, delta: float) -> Interval:
-        flagged, passed = self.unanswered_flagged, self.unanswered - self.unanswered_flagged
+        flagged, passed = self._possible_verdicts(self.spoiled_spams)
         return _rate(self.spams, self.false_negatives, (flagged, 0.0), (passed, passed), delta)
 
     def ranking(self, delta: float) -> Interval:
@@ -56,17 +67,21 @@ class Tally(NamedTuple):
     def hinge(self, delta: float) -> Interval:
         """The instantaneous risk and variance estimators (5.21, 5.22), on the scale of the clipped hinge."""
         count = self.hams + self.spams
-        total = count + self.unanswered
+        total = count + self.unknown
         if not total:
             return Interval(0, None, 0.0, 2.0)
-        radius = bernstein_radius(int(total), self.squared_jumps + self.other_variation, delta)
+        radius = bernstein_radius(int(total), self.squared_jumps + self.other_variation + self.spoiled, delta)
         return Interval(
             int(count),
             2 * self.hinge_sum / count if count else None,
             2 * max((self.hinge_sum + self.unanswered_hinge_low) / total - radius, 0.0),
-            2 * min((self.hinge_sum + self.unanswered_hinge_high) / total + radius, 1.0),
+            2 * min((self.hinge_sum + self.unanswered_hinge_high + self.spoiled) / total + radius, 1.0),
             4 * self.squared_jumps / (2 * self.jumps) if self.jumps else None,
         )
+
+    def _possible_verdicts(self, spoiled: float) -> tuple[float, float]:
+        """How many audits of unknown loss may have been flagged, and how many passed."""
+        return self.unanswered_flagged + spoiled, self.unanswered - self.unanswered_flagged + spoiled
 
 
 class Standing(NamedTuple):

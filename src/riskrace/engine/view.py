@@ -25,6 +25,7 @@ class ScanCounts(NamedTuple):
     held: int
     joined: int  # labels that found their scan
     awaiting_audit: int
+    unscanned_audits: int  # audit labels with no scan, which stopped counting when the figures turned to scan time
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class View:
             "reversals": self.reversals,
             "confidence": 1 - policy.delta,
             "judged_at": self.judged_at,
-            "audits": {"answered": audits, "unanswered": int(leader.standing.all.unanswered)},
+            "audits": {"answered": audits, "unanswered": int(leader.standing.all.unknown)},
             "note": None if audits else "Nothing is proved: no audit label has been counted yet.",
             "drift": has_drifted(leader.standing),
             "fp_budget": policy.fp_budget,

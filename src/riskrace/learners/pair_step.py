@@ -25,6 +25,7 @@ ADAPTIVE, DAMPING, MOST_SQUARES, EMPHASIS, BAYES_WEIGHT = range(6, SETTINGS := 1
 PAIRS, SCALE, SQUARED_NORM, INTERCEPT = range(4)
 
 _NEGLIGIBLE = 0.02  # a logistic slope below this trains nothing
+_MOST_PAIR_WEIGHT = 100.0  # unbounded, a large loss makes a larger one, and the weights overflow
 _SMALLEST_SCALE = 1e-9  # a scale below this is folded into the weights, long before they overflow
 
 
@@ -44,7 +45,7 @@ class LinearState(NamedTuple):
 @inlined
 def pair_weight(loss: Lanes, other_loss: Lanes, variance_weight: Lanes) -> Lanes:
     """How much one example of a pair counts: more when its loss is the larger, which lowers the variance."""
-    return 0.5 + variance_weight * (loss - other_loss)
+    return 0.5 + minimum(maximum(variance_weight * (loss - other_loss), -_MOST_PAIR_WEIGHT), _MOST_PAIR_WEIGHT)
 
 
 @inlined

@@ -21,7 +21,7 @@ class _Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag
 
 
 class _Regularized(_Recipe, frozen=True):
-    regularization: Annotated[float, Meta(ge=1e-12, le=1e3)] = 1e-4  # λ
+    regularization: Annotated[float, Meta(ge=1e-7, le=1e3)] = 1e-4  # λ; a smaller one's steps overflow
     first_step: Step | None = None  # a warm start: the step begins here and not at 1/λ
 
     def __post_init__(self) -> None:

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from riskrace.engine import ids
-from riskrace.engine.engine import Learned
 from riskrace.engine.events import Entered, Labelled
+from riskrace.engine.intake import Learned
 from riskrace.records.decoded import Purpose, Reason, upheld
 from riskrace.sources.delivery import MAX_RAW_BYTES, Refused
 from riskrace.store.models import read_model

@@ -57,7 +57,7 @@ function comparison(name, { error, ranking, verdicts }) {
   return say`${errors[verdicts.error]}${falsePositives[verdicts.false_positive]}.`;
 }
 
-function caveats({ audits, confidence, judged_at, fp_budget, best }) {
+function caveats({ audits, confidence, judged_at, fp_budget, best, scans }) {
   const budget = fp_budget && `the false-positive budget of ${exactPercent(fp_budget)}`;
   return nodesOf([
     audits.answered > 0 && [
@@ -70,6 +70,8 @@ function caveats({ audits, confidence, judged_at, fp_budget, best }) {
     ],
     audits.unanswered > 0 &&
       `The intervals are wider for ${counted(audits.unanswered, "unanswered audit")}, counted as the worst case.`,
+    scans.unscanned_audits > 0 &&
+      `These figures leave out ${counted(scans.unscanned_audits, "audit label")} that had no scan.`,
     budget &&
       (best
         ? `Each hypothesis has a threshold certified for ${budget}, with the same confidence, ` +

@@ -1,0 +1,79 @@
+"""Audits of messages that the models have already learned from."""
+
+import random
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from riskrace.daemon.replay import _LateLabels
+from riskrace.engine.budget import Calibration
+from riskrace.records.decoded import Purpose
+from tests.mails import mail
+from tests.streams import batch_of, messages, new_engine, restarted, state_bytes, status_of
+
+
+def complaints_then_audits(count):
+    """A filter that errs on a fifth of all mail. Each mistake is reported before the message is audited."""
+    chance, records = random.Random(0), []
+    for number, record in enumerate(messages(count, strays=0.02)):
+        wrong = chance.random() < 0.2
+        record |= {"id": number, "rivals": {"filter": {"spam": wrong != (record["label"] == "spam")}}}
+        records += [record | {"source": "complaint"}] * wrong + [record]
+    return records
+
+
+@pytest.mark.parametrize("delay", [None, 3])
+def test_a_rival_is_charged_with_the_mistakes_that_were_reported_before_their_audit(delay):
+    engine, records = new_engine(), complaints_then_audits(600)
+    if delay is None:
+        engine.learn(batch_of(records))
+    else:
+        late = _LateLabels(engine, delay)
+        list(late.scan(batch_of(records))), list(late.flush())
+    status, mistakes = status_of(engine), len(records) - 600
+    assert status["rivals"]["filter"]["error"]["estimate"] == mistakes / 600
+    assert status["rivals"]["filter"]["verdicts"]["error"] == "undecided"
+    assert status["audits"] == {"answered": 600 - mistakes, "unanswered": mistakes}
+    assert (status["examples"], status["repeats"]) == (600, mistakes)
+
+
+def test_a_model_gets_no_credit_for_a_message_that_it_was_taught_first():
+    records = []
+    for number, record in enumerate(messages(600)):
+        records += [record | {"id": number, "source": "complaint"}] * (number % 2) + [record | {"id": number}] * 2
+    engine = new_engine()
+    engine.learn(batch_of(records))
+    status = status_of(engine)
+    assert status["audits"] == {"answered": 300, "unanswered": 300}
+    for model in (status["leader"], *status["learners"], *status["hypotheses"]):
+        assert min(model[loss]["upper"] for loss in ("error", "false_positive", "false_negative", "ranking")) > 0.5
+
+
+@pytest.mark.parametrize("ids", [(None, None), ("a", None), (None, "b"), ("a", "b")])
+def test_a_mail_is_known_again_whatever_ids_its_routes_gave_it(ids):
+    engine, record = new_engine(), {"mail": mail(body="cheap pills").decode(), "label": "spam"}
+    engine.learn(batch_of([record | {"id": ids[0]}], Purpose.label))
+    engine.learn(batch_of([record | {"id": ids[1]}]))
+    assert status_of(engine)["audits"] == {"answered": 0, "unanswered": 1}
+
+
+def test_ham_that_a_model_was_taught_first_counts_against_its_threshold():
+    clean, taught = Calibration(0.1, 0.05, 1000), Calibration(0.1, 0.05, 1000)
+    for calibration in (clean, taught):
+        calibration.observe(np.arange(1000.0), np.full(1000, -1, np.int8))
+    taught.spoiled += 10
+    assert taught.threshold() == clean.threshold() + 10
+    taught.spoiled += 100
+    assert taught.threshold() is None
+
+
+@pytest.mark.parametrize("settings", [{}, {"fp_budget": 0.4}], ids=str)
+def test_splits_and_restarts_change_nothing_among_such_audits_or_when_a_rival_comes_late(settings):
+    batch = batch_of(messages(100) + complaints_then_audits(300))
+    whole, pieces = new_engine(**settings), new_engine(**settings)
+    whole.learn(batch)
+    for start, stop in pairwise([0, 60, 101, 102, 250, len(batch)]):
+        pieces.learn(batch.slice(start, stop))
+        pieces = restarted(pieces)
+    assert state_bytes(pieces.state()) == state_bytes(whole.state())
