@@ -11,6 +11,7 @@ from riskrace.records.characters import MAX_TEXT, folded, pack_folded
 from riskrace.records.decoded import Purpose
 from riskrace.records.packed import unpack
 from riskrace.records.reader import Reader
+from riskrace.records.wide import PADDING
 from tests.records.support import READER, rows_of
 
 WIDE = Reader(hash_bits=28)  # so that no two terms of a test share a bucket
@@ -79,7 +80,9 @@ def test_words_are_the_same_wherever_they_fall_in_a_block(text, shift):
 
 @given(st.text(st.characters(max_codepoint=0x2200), max_size=8))
 def test_only_texts_that_folding_would_not_change_are_spared_it(text):
-    assert unpack(pack_folded([text]))[0].encode().lower() == folded(text).encode()
+    data = bytearray()
+    (head,) = pack_folded([text], data)
+    assert unpack(data[head : -len(PADDING)]).encode().lower() == folded(text).encode()
 
 
 def test_numbers_of_one_shape_share_a_feature():

@@ -10,7 +10,7 @@ import numpy as np
 from riskrace.arrays import Bytes, Ints
 from riskrace.compiled import brief_kernel, inlined
 from riskrace.lanes import lowest_bit
-from riskrace.records.packed import byte_at, pack, read_head
+from riskrace.records.packed import byte_at, pack_into, read_head
 from riskrace.records.wide import BLOCK, PADDING, having, low_bits
 
 SPACE, SINGLE, LETTER, MARK, INVISIBLE = 0, 1, 3, 4, 8  # a letter has the flag of a single character, and one more
@@ -48,16 +48,18 @@ def _settled() -> Bytes:
 _SETTLED = _settled()
 
 
-def pack_folded(texts: Sequence[str | None]) -> bytes:
-    """The texts packed, with those folded that need more than their ASCII lowered."""
-    packed, rows = pack(texts), np.empty(len(texts), np.int64)
-    count = _find_unsettled(np.frombuffer(packed + PADDING, np.uint8), rows)
-    if not count:
-        return packed
-    texts = list(texts)
-    for row in rows[:count].tolist():
-        texts[row] = folded(texts[row])
-    return pack(texts)
+def pack_folded(texts: Sequence[str | None], data: bytearray) -> Ints:
+    """Add the texts to `data`, then PADDING, and return where each is. Those that need it are added again, folded."""
+    at, heads, rows = len(data), np.empty(len(texts), np.int64), np.empty(len(texts), np.int64)
+    pack_into(texts, data, -1)
+    data += PADDING
+    count = _find_unsettled(np.frombuffer(data, np.uint8), at, heads, rows)
+    if count:
+        for row in rows[:count].tolist():
+            heads[row] = len(data)
+            pack_into(folded(texts[row]), data, -1)
+        data += PADDING
+    return heads
 
 
 @cache
@@ -78,7 +80,7 @@ def character_classes() -> Bytes:
 @inlined
 def beyond_ascii(data: Bytes, block: int, stop: int) -> int:
     """A bit for each character of several bytes that starts in the block, before `stop`."""
-    return having(data, block, 0xC0) & low_bits(stop - block)  # type: ignore[no-any-return]
+    return having(data, block, 0xC0) & low_bits(stop - block)
 
 
 @inlined
@@ -93,10 +95,11 @@ def look_up(table: Bytes, data: Bytes, at: int) -> tuple[int, int]:
 
 
 @brief_kernel
-def _find_unsettled(data: Bytes, rows: Ints) -> int:
+def _find_unsettled(data: Bytes, at: int, heads: Ints, rows: Ints) -> int:
     count = 0
-    _, _, stop = read_head(data, 0)
+    _, _, stop = read_head(data, at)
     for row in range(len(rows)):
+        heads[row] = stop
         _, size, start = read_head(data, stop)
         stop, settled = start + size, 1
         for block in range(start, stop, BLOCK):

@@ -2,7 +2,6 @@
 
 import binascii
 import json
-import math
 from dataclasses import dataclass
 from itertools import chain, islice
 from types import NoneType
@@ -13,7 +12,7 @@ import numpy as np
 from riskrace.arrays import Floats, Hashes, Ints
 from riskrace.records.characters import folded
 from riskrace.records.decoded import Reason, RefusedError, Rejection
-from riskrace.records.packed import pack, unpack
+from riskrace.records.packed import pack, pack_nils, unpack
 from riskrace.records.record import Parsed, Rival, Rivals
 
 MAX_ID = 1000  # characters
@@ -56,7 +55,9 @@ class Columns:
         )
 
     def packed_features(self) -> bytes:
-        return self.features if isinstance(self.features, bytes) else pack(self.features or self.blank())
+        if isinstance(self.features, bytes):
+            return self.features
+        return pack(self.features) if self.features else pack_nils(len(self.places))
 
     def blank(self) -> list[Any]:
         return [None] * len(self.places)
@@ -116,11 +117,10 @@ class Columns:
 def rival_columns(rivals: list[Rivals]) -> dict[str, Floats]:
     """Verdicts and scores of the first rivals to be named."""
     columns, silent = {}, Rival()
-    signs = {True: 1.0, False: -1.0, None: math.nan}
     for name in islice(dict.fromkeys(chain.from_iterable(filter(None, rivals))), MAX_RIVALS):
         said = [(each and each.get(name)) or silent for each in rivals]
         column = np.empty((len(said), 2))
-        column[:, 0] = np.fromiter([signs[each.spam] for each in said], float, len(said))
+        column[:, 0] = 2 * np.fromiter([each.spam for each in said], float, len(said)) - 1  # None gives NaN
         column[:, 1] = np.fromiter([each.score for each in said], float, len(said))
         if not np.isnan(column).all():
             columns[name] = column

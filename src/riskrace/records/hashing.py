@@ -37,7 +37,7 @@ from riskrace.records.recipe import (
     term,
 )
 from riskrace.records.tokens import Spelling, Tokens, hash_span, mixed, paired, spell, tokenise, trimmed
-from riskrace.records.wide import BLOCK, PADDING
+from riskrace.records.wide import BLOCK
 
 # What a row holds, in rising order. A row is kept if it holds at least what is demanded of it.
 NON_FINITE, NOTHING, BLANK, SOMETHING, UNATTAINABLE = range(5)
@@ -52,7 +52,7 @@ _UNTRACED = (np.empty((0, 5), np.int32),) * 2
 class Hashed(NamedTuple):
     features: Features
     holds: Bytes  # of every row, kept or not
-    data: bytes  # what the traces of names point into
+    data: bytearray  # what the traces of names point into
     plain: Bytes  # and those of words
     traces: tuple[Keys, ...]  # of indicators and of numbers
 
@@ -86,8 +86,8 @@ class Hasher(threading.local):
     def _hash(
         self, texts: Sequence[str | None], features: bytes, demands: Bytes, traced: bool, is_folded: bool = False
     ) -> Hashed:
-        packed = pack_folded(texts)
-        data = b"".join((_BOOLEANS, packed, features, PADDING))
+        data = bytearray(_BOOLEANS) + features
+        heads = pack_folded(texts, data)
         spelled = np.empty((3, len(data)), np.uint8)
         size, room, number_room = len(demands), KEYS_PER_BYTE * len(data), len(features) // FLOAT_BYTES + 1
         starts, keys, holds = np.empty(size + 1, np.int64), np.empty(room, np.int32), demands.copy()
@@ -95,12 +95,12 @@ class Hasher(threading.local):
         numbers = np.empty(number_room)
         traces = (np.empty((room, 5), np.int32), np.empty((number_room, 5), np.int32)) if traced else _UNTRACED
         kept, count, number_count, is_ascii = _hash_rows(
-            np.frombuffer(data, np.uint8), len(_BOOLEANS) + len(packed), spelled, self._bits, character_classes(),
+            np.frombuffer(data, np.uint8), heads, spelled, self._bits, character_classes(),
             self._seen, holds, starts, keys, number_starts, number_keys, numbers, *traces,
         )  # fmt: skip
         if not (is_ascii or is_folded):  # rare, and cheaper to redo than to look for beforehand
             return self._hash(texts, pack([*map(_folded_row, unpack(features))]), demands, traced, is_folded=True)
-        rows, cells = kept + 1, np.s_[:number_count]
+        rows, cells = kept + 1, slice(number_count)
         hashed = Features(starts[:rows], keys[:count], number_starts[:rows], number_keys[cells], numbers[cells])
         return Hashed(hashed, holds, data, spelled[0], traces)
 
@@ -136,7 +136,7 @@ def _hash_ids(data: Bytes, hashes: Hashes) -> None:
 @kernel
 def _hash_rows(
     data: Bytes,
-    features_at: int,
+    heads: Ints,
     spelled: Bytes,
     bits: int,
     classes: Bytes,
@@ -160,14 +160,12 @@ def _hash_rows(
     tokens = Tokens(np.empty(room, np.int64), np.empty(room, np.int64))
     spelling = Spelling(spelled[0], spelled[1], spelled[2])
     spell(data, spelling)
-    _, _, text_at = read_head(data, _FALSE_STOP)
-    _, _, at = read_head(data, features_at)
+    _, _, at = read_head(data, _FALSE_STOP)
     category_bits = kept = starts[0] = number_starts[0] = 0
     for row in range(len(holds)):
         count, number_count, finite = starts[kept], number_starts[kept], True
-        text_kind, size, start = read_head(data, text_at)
-        text_at = start + size
-        start, stop = trimmed(data, start, text_at)
+        text_kind, size, start = read_head(data, heads[row])
+        start, stop = trimmed(data, start, start + size)
         token_count = tokenise(spelling, start, stop, classes, tokens) if start < stop else 0
         if token_count:
             count = add_length(sink, add_words(sink, count, np.uint64(0), spelling, tokens, token_count), stop - start)

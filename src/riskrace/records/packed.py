@@ -14,7 +14,12 @@ NIL, FALSE, TRUE, BINARY, FLOAT, STRING, ARRAY, MAP = 0xC0, 0xC2, 0xC3, 0xC6, 0x
 HEAD_BYTES, FLOAT_BYTES = 5, 9  # as written here
 
 pack = msgspec.msgpack.Encoder(order="sorted").encode  # sorted, so that the order of keys changes no sum
+pack_into = msgspec.msgpack.Encoder().encode_into
 unpack = msgspec.msgpack.decode
+
+
+def pack_nils(count: int) -> bytes:
+    return b"%c%b%b" % (ARRAY, count.to_bytes(4), bytes([NIL]) * count)
 
 
 def _tags() -> Bytes:

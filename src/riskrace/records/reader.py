@@ -86,7 +86,7 @@ class Reader:
             demands[ids != 0] = NOTHING
         if faults:
             demands[list(faults)] = UNATTAINABLE
-        features, holds, *_ = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)
+        features, holds = self._hasher.rows(columns.texts or columns.blank(), columns.packed_features(), demands)[:2]
 
         places, rejections, rivals = columns.places, columns.rejections, columns.rivals
         kept: Sequence[int] = range(size)
@@ -117,8 +117,11 @@ class Reader:
             return np.zeros(size, np.uint8), np.zeros(size, np.uint8)
         words, sources = columns.labels or columns.blank(), _SOURCES[purpose]
         labels = self._labels.codes(words)
-        origins = sources.codes(columns.sources) if columns.sources else np.full(size, sources[None], np.uint8)
-        for row in np.flatnonzero((labels == MISSING) | (labels == UNKNOWN) | (origins == UNKNOWN)).tolist():
+        origins = sources.codes(columns.sources) if columns.sources else bytearray([sources[None]]) * size
+        label_codes, origin_codes = np.frombuffer(labels, np.uint8), np.frombuffer(origins, np.uint8)
+        if MISSING not in labels and UNKNOWN not in labels and UNKNOWN not in origins:
+            return label_codes, origin_codes
+        for row in np.flatnonzero(np.isin(label_codes, (MISSING, UNKNOWN)) | (origin_codes == UNKNOWN)).tolist():
             if labels[row] == MISSING:
                 fault = Reason.no_label, "the record has no label"
             elif labels[row] == UNKNOWN:
@@ -127,4 +130,4 @@ class Reader:
                 source = quoted(columns.sources and columns.sources[row])
                 fault = Reason.unknown_source, f"source {source} is none of {', '.join(Origin.__members__)}"
             columns.faults.setdefault(row, fault)
-        return labels, origins
+        return label_codes, origin_codes

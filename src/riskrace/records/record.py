@@ -13,10 +13,11 @@ import msgspec
 import numpy as np
 
 from riskrace.arrays import Bytes, Ints
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined
 from riskrace.records.decoded import MAX_NESTING, MAX_RECORD_BYTES, Reason, RefusedError, Rejection
 from riskrace.records.packed import byte_at
 from riskrace.records.tokens import trimmed
+from riskrace.records.wide import BLOCK, PADDING, list_bits, matching
 
 MAX_RIVAL_NAME = 64
 
@@ -55,6 +56,7 @@ TOO_LARGE = Reason.too_large, f"the record is over {MAX_RECORD_BYTES >> 20} MiB"
 NOT_FINITE = Reason.non_finite, "a number is NaN or infinite"
 
 _OBJECT, _OTHER, _BEYOND_LIMITS = range(3)  # what a value is, by the look of it
+_SHORT = 2 * MAX_NESTING  # bytes, too few to pass a limit
 _MANY = 8  # values, from which one call for them all is quicker
 _KEYS = Record.__struct_fields__
 _USUAL_LABELS = "spam", "ham"
@@ -69,29 +71,38 @@ _NON_FINITE = re.compile(rb"[\[:,]\s*[-+]?(NaN|Infinity)\b")
 
 def parse_lines(data: bytes) -> Parsed:
     """Parse one JSON object a line, skipping blank ones."""
-    stops = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-    if data and not data.endswith(b"\n"):
-        stops = np.append(stops, len(data))
-    looks = _looks(data, stops)
-    return _parse_together(data, stops, looks) or _parse_apart(io.BytesIO(data).readlines(), looks)
+    if len(data) <= _SHORT:
+        return _parse_apart(io.BytesIO(data).readlines(), [])
+    ended = b"".join((data, b"\n" if data and not data.endswith(b"\n") else b"", PADDING))
+    stops = np.empty(len(ended), np.int64)
+    stops = np.minimum(stops[: _find_line_stops(np.frombuffer(ended, np.uint8), stops)], len(data))
+    return _parse_json(data, stops, 0, io.BytesIO(data))
 
 
 def parse_messages(values: Sequence[bytes]) -> Parsed:
     """Parse one JSON object a value, skipping blank ones."""
     data = b"\n".join([*values, b""])
+    if len(data) <= _SHORT:
+        return _parse_apart(list(values), [])
     stops = (np.fromiter(map(len, values), np.int64, len(values)) + 1).cumsum()
-    looks = _looks(data, stops, gap=1)
-    return _parse_together(data, stops, looks) or _parse_apart(values, looks)
+    return _parse_json(data, stops, 1, values)
 
 
-def _parse_together(data: bytes, stops: Ints, looks: Bytes) -> Parsed | None:
-    """Every value in one call, if all are sound.
+def _parse_json(data: bytes, stops: Ints, gap: int, values: Iterable[bytes]) -> Parsed:
+    """`data` holds the values, each followed by `gap` bytes and then its stop."""
+    looks = np.empty(len(stops), np.uint8)
+    _look(np.frombuffer(data, np.uint8), stops, gap, looks)
+    if len(stops) >= _MANY and not looks.any() and (parsed := _parse_together(data, stops)):
+        return parsed
+    return _parse_apart(list(values), (looks == _BEYOND_LIMITS).nonzero()[0].tolist())
+
+
+def _parse_together(data: bytes, stops: Ints) -> Parsed | None:
+    """Values that each look like an object, in one call, if all are sound.
 
     No JSON value holds a `}` and a `{` with just a line break between them. So when each value has those ends, none
     runs into the next, and if the counts agree then each is one record.
     """
-    if len(stops) < _MANY or looks.any():
-        return None
     with suppress(*PARSE_ERRORS):
         first = _decode(data[: stops[0]])
         keys = _keys_of(first)
@@ -117,9 +128,9 @@ def _keys_of(record: Record) -> tuple[str, ...]:
     return tuple([key for key in _KEYS if getattr(record, key) is not None])
 
 
-def _parse_apart(values: Sequence[bytes], looks: Bytes) -> Parsed:
-    beyond, values = {}, list(values)
-    for place in (looks == _BEYOND_LIMITS).nonzero()[0].tolist():
+def _parse_apart(values: list[bytes], beyond_limits: list[int]) -> Parsed:
+    beyond = {}
+    for place in beyond_limits:
         deep = Reason.too_deep, f"the record is nested more than {MAX_NESTING} deep"
         beyond[place] = RefusedError(*(TOO_LARGE if len(values[place]) > MAX_RECORD_BYTES else deep))
         values[place] = b""
@@ -222,18 +233,19 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a record cannot hold a {type(value).__name__}")
 
 
-def _looks(data: bytes, stops: Ints, gap: int = 0) -> Bytes:
-    """What each value looks like. The last `gap` bytes before each stop are no part of it."""
-    looks = np.empty(len(stops), np.uint8)
-    _look(np.frombuffer(data, np.uint8), stops, gap, looks)
-    return looks
+@brief_kernel
+def _find_line_stops(data: Bytes, stops: Ints) -> int:
+    count = 0
+    for block in range(0, len(data) - BLOCK, BLOCK):
+        count = list_bits(stops, count, block + 1, matching(data, block, 0xFF, 0x0A))
+    return count
 
 
-@kernel
+@brief_kernel
 def _look(data: Bytes, stops: Ints, gap: int, looks: Bytes) -> None:
     for place in range(len(stops)):
         start, stop = stops[place - 1] if place else 0, stops[place] - gap
-        if stop - start > MAX_RECORD_BYTES or (stop - start > 2 * MAX_NESTING and _is_too_deep(data, start, stop)):
+        if stop - start > MAX_RECORD_BYTES or (stop - start > _SHORT and _is_too_deep(data, start, stop)):
             looks[place] = _BEYOND_LIMITS
         else:
             start, stop = trimmed(data, start, stop)

@@ -9,7 +9,7 @@ from riskrace.compiled import inlined
 from riskrace.lanes import lowest_bit
 from riskrace.records.characters import INVISIBLE, LETTER, MARK, MAX_TEXT, SINGLE, SPACE, beyond_ascii, look_up
 from riskrace.records.packed import byte_at
-from riskrace.records.wide import BLOCK, count_bits, eight_bytes, having, low_bits
+from riskrace.records.wide import BLOCK, eight_bytes, having, list_bits, low_bits
 
 STEM = 5
 
@@ -110,22 +110,10 @@ def tokenise(spelling: Spelling, start: int, stop: int, classes: Bytes, tokens: 
         in_token = having(spelling.kinds, block, SINGLE) & low_bits(stop - block)
         letters = having(spelling.kinds, block, LETTER)
         joined = in_token & (letters & (letters << 1 | after_letter) | having(spelling.kinds, block, _JOINED))
-        started = _list_bits(tokens.starts, started, block, in_token & ~joined)
-        stopped = _list_bits(tokens.stops, stopped, block, (in_token << 1 | after_token) & ~joined)
+        started = list_bits(tokens.starts, started, block, in_token & ~joined)
+        stopped = list_bits(tokens.stops, stopped, block, (in_token << 1 | after_token) & ~joined)
         block, after_token, after_letter = block + BLOCK, int(in_token < 0), int(letters < 0)
     return started
-
-
-@inlined
-def _list_bits(places: Ints, count: int, block: int, bits: int) -> int:
-    """Append the place of each bit, and return the new count. Eight at a time, to spare the loop's exit."""
-    total = count + count_bits(bits)
-    while count < total:
-        for index in range(8):
-            places[np.uint64(count + index)] = block + lowest_bit(bits)
-            bits &= bits - 1
-        count += 8
-    return total  # type: ignore[no-any-return]
 
 
 @inlined

@@ -8,7 +8,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from riskrace.arrays import Bytes, Ints
 from riskrace.compiled import inlined
+from riskrace.lanes import lowest_bit
 
 BLOCK = 64
 PADDING = bytes(BLOCK)
@@ -31,20 +33,21 @@ def eight_bytes(_: Any, data: Any, at: Any) -> Any:
 
 
 @_intrinsic
-def having(_: Any, data: Any, at: Any, flags: Any) -> Any:
-    """A bit for each byte of the block at `at`, the first lowest: whether it has all of `flags`."""
+def matching(_: Any, data: Any, at: Any, mask: Any, value: Any) -> Any:
+    """A bit for each byte of the block at `at`, the first lowest: whether byte & mask == value."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wanted, block = _BLOCK(None), _load(context, builder, signature, values, _BLOCK)
-        for index in range(BLOCK):
-            wanted = builder.insert_element(wanted, values[2], _WORD(index))
-        return builder.bitcast(builder.icmp_unsigned("==", builder.and_(block, wanted), wanted), _WORD)
+        first = ir.VectorType(ir.IntType(32), BLOCK)(None)
+        singles = (builder.insert_element(_BLOCK(None), byte, _WORD(0)) for byte in values[2:])
+        masks, wanted = (builder.shuffle_vector(single, single, first) for single in singles)
+        block = _load(context, builder, signature, values, _BLOCK)
+        return builder.bitcast(builder.icmp_unsigned("==", builder.and_(block, masks), wanted), _WORD)
 
-    return types.int64(data, types.int64, types.uint8), lower
+    return types.int64(data, types.int64, types.uint8, types.uint8), lower
 
 
 @_intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
+def _count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
@@ -52,3 +55,20 @@ def count_bits(_: Any, bits: Any) -> Any:
 def low_bits(count: int) -> int:
     """A mask of `count` bits, or of all 64."""
     return _LOW_BITS[np.uint64(min(count, BLOCK))]  # type: ignore[no-any-return]
+
+
+@inlined
+def having(data: Bytes, at: int, flags: int) -> int:
+    return matching(data, at, flags, flags)  # type: ignore[no-any-return]
+
+
+@inlined
+def list_bits(places: Ints, count: int, block: int, bits: int) -> int:
+    """Append the place of each bit, and return the new count. It writes eight at a time, so needs spare room."""
+    total = count + _count_bits(bits)
+    while count < total:
+        for index in range(8):
+            places[np.uint64(count + index)] = block + lowest_bit(bits)
+            bits &= bits - 1
+        count += 8
+    return total  # type: ignore[no-any-return]

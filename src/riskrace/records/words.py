@@ -4,9 +4,6 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from riskrace.arrays import Bytes
 from riskrace.records.characters import folded
 
 MISSING, UNKNOWN = 100, 101
@@ -27,14 +24,13 @@ class Words(dict[Any, int]):
             self[value] = code
         return code
 
-    def codes(self, values: Sequence[Any]) -> Bytes:
+    def codes(self, values: Sequence[Any]) -> bytearray:
         try:
-            codes = bytearray(map(self.__getitem__, values))
+            return bytearray(map(self.__getitem__, values))
         except TypeError:  # arrays and objects have no hash
-            codes = bytearray(
+            return bytearray(
                 UNKNOWN if isinstance(value, list | dict | set | tuple | bytearray) else self[value] for value in values
             )
-        return np.frombuffer(codes, np.uint8)
 
 
 def _word(value: Any) -> str:
