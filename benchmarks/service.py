@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import threading
 import time
 from itertools import islice
@@ -52,6 +53,7 @@ def latency_rows(folder, lines):
     backlog, repeats = folder / "backlog.jsonl", 8
     with backlog.open("w") as file:
         file.writelines(["".join(lines)] * repeats)
+    os.sync()  # or the daemon's writes would queue behind the backlog's
     times = {"/v1/score": [], "/v1/scan": []}
     with Daemon(folder / "latency", "--file", backlog) as daemon:
         post, before, started = poster(daemon), daemon.status_at(100_000)["examples"], time.perf_counter()

@@ -13,7 +13,7 @@ from riskrace.arrays import Count, State, Time
 from riskrace.daemon.refusals import Refusals
 from riskrace.daemon.settings import Settings
 from riskrace.engine.engine import Engine
-from riskrace.engine.events import Event
+from riskrace.engine.events import Event, Scanned, TimePassed
 from riskrace.engine.view import View
 from riskrace.errors import StateError, restoring
 from riskrace.learners.hypothesis import Hypothesis
@@ -77,7 +77,9 @@ class Stream:
     def record(self, events: Sequence[Event]) -> None:
         """Write events to the inbox. The engine must then apply them all, before anything else happens."""
         if self._store:
-            self._mark = self._store.append([encode_event(event) for event in events])
+            # Mail waits for its scan, and a scan lost to a power cut costs no example and biases no bound.
+            flush = not all(isinstance(event, Scanned | TimePassed) for event in events)
+            self._mark = self._store.append([encode_event(event) for event in events], flush=flush)
         self._note_change()
 
     def view(self, leader: Hypothesis) -> View:

@@ -1,7 +1,7 @@
 """The compiled pass that adds examples to the sums of sixteen models at once."""
 
 from riskrace.arrays import Array, Floats, Labels
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined
 from riskrace.lanes import WIDTH, Lanes, bits, double, load, lowest_bit, maximum, minimum, store, where
 
 # Rows of `sums`: the fields of a Tally.
@@ -86,7 +86,7 @@ def _count_pair(sums: Floats, carried: Floats, duels: Floats, unanswered: bool) 
     _duel(duels, BY_HALF_A_PAIR, tied, right)
 
 
-@kernel
+@brief_kernel
 def count(
     sums: Floats, carried: Floats, seen: Array, duels: Floats, scores: Floats, ranks: Floats, labels: Labels
 ) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from riskrace.arrays import Array, Bytes, Hashes, Ints, Labels, State, checked
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined
 from riskrace.records.batch import Batch, Origin
 
 NEW, REVERSED, REPEAT, UNMATCHED = range(4)
@@ -74,7 +74,7 @@ def _remember(tables: Hashes, cursor: Ints, remembered: int, entry: np.uint64) -
     tables[cursor[0], place] = entry
 
 
-@kernel
+@brief_kernel
 def _sort(
     tables: Hashes,
     cursor: Ints,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from riskrace.arrays import Floats, Labels, State, loaded
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined
 from riskrace.lanes import WIDTH, bits, double, least, load, lowest_bit, maximum, minimum, store
 
 _KEEP = 0.999  # how much of its loss a learner keeps from one audit to the next
@@ -50,7 +50,7 @@ def _lowest(losses: Floats) -> tuple[int, int]:
     return block, lowest_bit(bits(load(losses, block) == lowest) | 1 << WIDTH - 1)
 
 
-@kernel
+@brief_kernel
 def _follow(losses: Floats, ham_cost: float, spam_cost: float, scores: Floats, labels: Labels, led: Floats) -> None:
     flat, size = scores.reshape(-1, WIDTH), len(labels)
     block, lane = _lowest(losses)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from riskrace.arrays import Floats, Ints, Keys, State, checked, with_room
-from riskrace.compiled import inlined, kernel
+from riskrace.compiled import brief_kernel, inlined, kernel
 from riskrace.lanes import Lanes, maximum, minimum, prefetch, sqrt
 from riskrace.records.batch import Features
 
@@ -162,14 +162,14 @@ def _assign(row_of: Keys, bucket_of: Keys, size: int, buckets: Keys, rows: Keys)
     return size
 
 
-@kernel
+@brief_kernel
 def _find(row_of: Keys, size: int, buckets: Keys, rows: Keys) -> None:
     for cell in range(len(buckets)):
         row = row_of[np.uint32(buckets[cell])]
         rows[cell] = row if row < size else 0
 
 
-@kernel
+@brief_kernel
 def _scale(rows: Features, counts: Floats, means: Floats, variances: Floats, observe: bool, scaled: Floats) -> None:
     starts = rows.number_starts
     for example in range(len(starts) - 1):

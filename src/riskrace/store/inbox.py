@@ -23,7 +23,7 @@ _Summary = tuple[str, Count, Count, Count, Count | None, Count | None]
 
 _SETTINGS = """
 PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
+PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = FAST;
 PRAGMA journal_size_limit = 8000000;
 """
@@ -77,13 +77,18 @@ class Inbox:
         if not version:
             self._db.executescript(_SCHEMA.format(id=new_id))
 
-    def append(self, events: Sequence[bytes]) -> int:
+    def append(self, events: Sequence[bytes], *, flush: bool = True) -> int:
         packed, size = pack_events(events), sum(map(len, events))
         with self._turn, self._explained():
-            with self._db:
-                self._db.execute("INSERT INTO appends VALUES (?, ?, ?)", (self.newest + 1, size, packed))
+            self._commit("INSERT INTO appends VALUES (?, ?, ?)", self.newest + 1, size, packed, flush=flush)
             self.newest += 1
             self.size += size
+            return self.newest
+
+    def flush(self) -> int:
+        """Bring every append so far to the disk, and return the newest mark."""
+        with self._turn, self._explained():
+            self._commit("UPDATE inbox SET issued = ?", self.newest)
             return self.newest
 
     def after(self, mark: int) -> Iterator[tuple[int, list[bytes]]]:
@@ -125,19 +130,30 @@ class Inbox:
     def note_checkpoint(self) -> None:
         """Remember that the stream has a checkpoint, so that its loss is noticed."""
         if not self.checkpointed:
-            with self._turn, self._explained(), self._db:
-                self._db.execute("UPDATE inbox SET checkpointed = 1")
+            with self._turn, self._explained():
+                self._commit("UPDATE inbox SET checkpointed = 1")
             self.checkpointed = True
 
     def accept_loss(self, issued: int) -> None:
         """Go on from a checkpoint that knew marks up to `issued`, whatever is missing between it and the inbox."""
         self.trimmed, self.newest = 0, max(self.newest, issued)
-        with self._turn, self._explained(), self._db:
-            self._db.execute("UPDATE inbox SET trimmed = 0, issued = ?", (self.newest,))
+        with self._turn, self._explained():
+            self._commit("UPDATE inbox SET trimmed = 0, issued = ?", self.newest)
 
     def close(self) -> None:
         with self._turn:
             self._db.close()
+
+    def _commit(self, change: str, *values: object, flush: bool = True) -> None:
+        """Any commit outlives the process. One that is flushed outlives the machine, and so do all before it."""
+        if flush:
+            self._db.execute("PRAGMA synchronous = FULL")
+        try:
+            with self._db:
+                self._db.execute(change, values)
+        finally:
+            if flush:
+                self._db.execute("PRAGMA synchronous = NORMAL")
 
     def _one(self, query: str, *values: int) -> tuple[Any, ...]:
         rows = self._db.execute(query, values).fetchall()

@@ -89,13 +89,13 @@ class LocalStore:
         return found[0] if found else None
 
     def save(self, state: State) -> None:
-        note = {"stream": self._stream, "inbox": self._inbox.id, "issued": self._inbox.newest}
+        note = {"stream": self._stream, "inbox": self._inbox.id, "issued": self._inbox.flush()}
         with write_atomically(self._checkpoint) as file:
             formats.write_checkpoint(file, state, note)
         self._inbox.note_checkpoint()
 
-    def append(self, events: Sequence[bytes]) -> int:
-        return self._inbox.append(events)
+    def append(self, events: Sequence[bytes], *, flush: bool = True) -> int:
+        return self._inbox.append(events, flush=flush)
 
     def events_after(self, mark: int | None) -> Iterator[tuple[int, list[bytes]]]:
         if (mark or 0) < self._inbox.trimmed:

@@ -90,7 +90,8 @@ class SharedStore:
         if self._loss_accepted:
             self._objects.delete([_ACCEPT_LOSS])
 
-    def append(self, events: Sequence[bytes]) -> int:
+    def append(self, events: Sequence[bytes], *, flush: bool = True) -> int:
+        """Always flushed, since the next owner may be on another machine."""
         mark = self._newest + 1
         name = f"{self._new_name()}_{mark}_{sum(map(len, events))}"
         try:

@@ -27,9 +27,10 @@ class StreamStore(Protocol):
     def save(self, state: State) -> None:
         """Replace the checkpoint durably, or leave the last one whole."""
 
-    def append(self, events: Sequence[bytes]) -> Mark:
+    def append(self, events: Sequence[bytes], *, flush: bool = True) -> Mark:
         """Add all of `events` to the inbox durably, or none. Returns the mark after them.
 
+        Without `flush` they survive a crash of the process, and a power cut only once something later is durable.
         When a shared store raises, the events may have landed all the same, and the next owner then counts them once.
         """
 
