@@ -15,6 +15,7 @@ from riskrace.engine.events import Entered, Event, Labelled, TimePassed
 from riskrace.errors import BusyError, StateError, UnavailableError
 from riskrace.sources.delivery import Delivery, Position
 from riskrace.store.stream import Superseded
+from riskrace.web.right_of_way import RIGHT_OF_WAY
 from riskrace.web.service import Health
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ class Worker:
                 raise UnavailableError(self._stopped)
             self._deliveries.append(delivery)
             self._wake.notify_all()
+        RIGHT_OF_WAY.give()
 
     @property
     def stopped(self) -> str | None:
@@ -122,6 +124,8 @@ class Worker:
                 requests, delivery = work
                 self._turn_began = time.monotonic()
                 self._answer(requests)
+                if requests and delivery:
+                    RIGHT_OF_WAY.give()  # to the answers
                 if delivery:
                     self._stream.take(delivery)
                     self._stale = True

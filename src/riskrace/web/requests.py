@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,9 +14,11 @@ from starlette.responses import Response
 from riskrace.records.decoded import Decoded, Purpose, Reason, Rejection
 from riskrace.web.bodies import SMALL_BYTES, Bodies
 from riskrace.web.problems import Problem
+from riskrace.web.right_of_way import RIGHT_OF_WAY
 from riskrace.web.service import Service, StreamHandle
 
 _MAIL_ROUTES = ("/learnspam", "/learnham")
+_URGENT_ROUTES = ("/v1/score", "/v1/scan")
 _INLINE_LINES = 400
 _THREADS = ThreadPoolExecutor(6, "request")  # more would only contend for the GIL; status and metrics have others
 
@@ -58,7 +61,8 @@ def with_body(handler: Callable[[Request, bytes], Awaitable[Response]]) -> Endpo
             stream.check_open()
         try:
             async with bodies.held(request) as body, bodies.turn(lane, body, is_mail=_is_mail(request)):
-                return await handler(request, body)
+                with RIGHT_OF_WAY.claimed() if request.scope["path"] in _URGENT_ROUTES else nullcontext():
+                    return await handler(request, body)
         except asyncio.CancelledError:
             raise Problem(503, "The daemon is stopping. What was sent may count, once at most.") from None
 
