@@ -4,13 +4,17 @@ import json
 import resource
 import select
 import socket
+import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from starlette.responses import Response
 
+from riskrace.web import connections
+from riskrace.web.server import WebServer
 from tests.daemons import Daemon, ndjson
 from tests.streams import messages
 from tests.support import eventually
@@ -96,11 +100,12 @@ def readable(connection, seconds):
         (b"GET /v1/status HTTP/1.1\r\nLong: " + b"z" * 140_000, 431),
         (b"GET /v1/status HTTP/1.1\r\nLong: " + b"z" * 100_000 + b"\r\n\r\n", 200),
         (b"not HTTP\r\n\r\n", 400),
+        (b"CONNECT a:1 HTTP/1.1\r\n\r\n", 400),
         (STATUS * 1_000, 400),
         (head(65 * MIB), 413),
         (head(1_000_001) + b"\n" * 1_000_001, 413),
     ],
-    ids=["endless head", "long head", "not HTTP", "endless pipeline", "large body", "many lines"],
+    ids=["endless head", "long head", "not HTTP", "tunnel", "endless pipeline", "large body", "many lines"],
 )
 def test_a_request_past_a_limit_is_refused_without_waiting_for_its_end(connect, sent, status):
     assert status_on(connect(sent)) == status
@@ -109,6 +114,26 @@ def test_a_request_past_a_limit_is_refused_without_waiting_for_its_end(connect, 
 def test_a_pipeline_within_the_limit_is_answered_whole(connect):
     connection = connect(b"GET /healthz HTTP/1.1\r\n\r\n" * 99 + b"GET /healthz HTTP/1.0\r\n\r\n")
     assert connection.makefile("rb").read().count(b'{"status":"ok"}') == 100
+
+
+def test_a_request_that_offers_http_2_is_answered_in_http_1_with_its_body_read(connect):
+    offer = b"POST /v1/score HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 12\r\n\r\n"
+    connection = connect((offer + b'{"text":"a"}') * 2 + b"GET /healthz HTTP/1.0\r\n\r\n")
+    assert connection.makefile("rb").read().count(b" 200 OK") == 3
+
+
+def test_unread_answers_past_their_room_are_given_up_oldest_first(monkeypatch):
+    monkeypatch.setattr(connections, "_MAX_UNSENT_BYTES", 50 * MIB)
+    monkeypatch.setattr(connections, "_PATIENCE_SECONDS", 1_000)
+    with ExitStack() as stack:
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        stack.enter_context(WebServer(Response(bytes(24 * MIB)), listener, threading.Event()))
+        clients = [stack.enter_context(socket.create_connection(listener.getsockname(), 60)) for _ in range(4)]
+        for client in clients:
+            client.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            client.recv(1)
+        whole = [len(client.makefile("rb").read()) > 24 * MIB for client in reversed(clients)]
+        assert whole == [True, True, False, False]
 
 
 def test_a_client_that_sends_all_before_it_reads_still_sees_the_refusal(daemon):

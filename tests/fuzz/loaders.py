@@ -146,6 +146,7 @@ def _refusable():
     try:
         yield
     except StateError as error:
+        str(error).encode()  # as an answer must
         assert str(error.__cause__) != "index is out of bounds", "a kernel met it before any check did"
 
 

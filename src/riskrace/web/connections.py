@@ -4,10 +4,12 @@ import asyncio
 import resource
 import time
 from collections import OrderedDict, deque
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from httptools import HttpParserError, HttpParserUpgrade
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from riskrace.web.problems import Problem
@@ -98,8 +100,8 @@ class Connection(HttpToolsProtocol):
         owed = self._head_bytes or (self._unanswered and not self._unanswered[0].response_started)
         if problem and owed and not (self.unsent or self.transport.is_closing()):
             response = problem.response()
-            headers = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
-            self.transport.write(STATUS_LINE[problem.status] + headers + b"connection: close\r\n\r\n" + response.body)
+            headers = _head([*response.raw_headers, (b"connection", b"close")])
+            self.transport.write(STATUS_LINE[problem.status] + headers + response.body)
         self._abandon()
         self.transport.abort()
 
@@ -115,17 +117,21 @@ class Connection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)  # until the parser finds the end of a head, or some body
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        try:
+            while data:
+                data = self._parse(data)
+        except HttpParserError:
+            self._head_bytes = 1
+            self.drop(Problem(400, f"This is not HTTP/1, or has over {_MOST_PIPELINED} requests in its pipeline."))
         if self._head_bytes > _MAX_HEAD_BYTES:
             self.drop(Problem(431, f"A request's line and headers may have {_MAX_HEAD_BYTES >> 10} KiB."))
 
-    def send_400_response(self, msg: str) -> None:
-        self._head_bytes = self._head_bytes or 1
-        self.drop(Problem(400, f"This is not HTTP/1, or has over {_MOST_PIPELINED} requests in its pipeline."))
-
     def on_headers_complete(self) -> None:
-        if len(self._unanswered) >= _MOST_PIPELINED:
-            raise OverflowError  # the parser stops, and reports a bad request
+        if len(self._unanswered) >= _MOST_PIPELINED or self.parser.get_method() == b"CONNECT":
+            raise ValueError  # the parser stops, and reports a bad request
+        if self.parser.should_upgrade():
+            return
         super().on_headers_complete()
         self._unanswered.append(self.cycle)
         self._head_bytes, self._in_body = 0, True
@@ -139,6 +145,8 @@ class Connection(HttpToolsProtocol):
             self._laggards.restart(self)
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         super().on_message_complete()
         self._head_bytes, self._in_body = 0, False
         if self._closes_after:
@@ -154,9 +162,22 @@ class Connection(HttpToolsProtocol):
             self.transport.write_eof()
         self._laggards.restart(self)
 
+    def _parse(self, data: bytes) -> bytes:
+        """At an offer of HTTP/2, as Java's client makes, the parser skips the body. So that request is read again."""
+        try:
+            self.parser.feed_data(data)
+        except HttpParserUpgrade as offer:
+            line = b"%b %b HTTP/%b\r\n" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+            return line + _head(each for each in self.headers if each[0] != b"upgrade") + data[offer.args[0] :]
+        return b""
+
     def _abandon(self) -> None:
         self.connections.discard(self)
         self._laggards.forget(self)
         for cycle in self._unanswered:  # uvicorn tells only the last of a pipeline
             cycle.disconnected = True
             cycle.message_event.set()
+
+
+def _head(headers: Iterable[tuple[bytes, bytes]]) -> bytes:
+    return b"".join(b"%b: %b\r\n" % header for header in headers) + b"\r\n"
