@@ -28,6 +28,14 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
+def prepared(function: Function, *arguments: Any) -> Function:
+    """A kernel for arguments of exactly these types, which it no longer checks: that is a third of a short call.
+
+    Keep it in a closure, or River counts all of numba in the memory of the object that holds it.
+    """
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
 def _cached(function: Function, options: dict[str, Any]) -> Function:
     dispatcher = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function)

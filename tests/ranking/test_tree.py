@@ -41,6 +41,20 @@ def test_the_tree_equals_the_fold_and_stays_balanced_while_it_fills_and_empties(
         assert tree.height <= avl_height_limit(len({score for score, _ in held}))
 
 
+@pytest.mark.parametrize("digits", [1, 9])
+def test_the_tree_equals_the_fold_after_batches_of_any_size(digits):
+    rng = np.random.default_rng(digits)
+    tree, scores, labels = ScoreTree(), np.zeros(0), np.zeros(0, bool)
+    for size in rng.geometric(0.02, 300):
+        scores, labels = np.r_[scores, rng.normal(size=size).round(digits)], np.r_[labels, rng.random(size) < 0.4]
+        tree.insert_many(scores[-size:], labels[-size:])
+        leaving = rng.random(len(scores)) < rng.random() ** 4
+        tree.remove_many(scores[leaving], labels[leaving])
+        scores, labels = scores[~leaving], labels[~leaving]
+        assert tree.summary == summarise(scores, labels)
+        assert tree.height <= avl_height_limit(len(set(scores)))
+
+
 @pytest.mark.parametrize("order", ["rising", "falling", "closing in"])
 def test_the_tree_stays_balanced_on_sorted_input(order):
     steps = np.arange(50_000.0)
@@ -69,6 +83,7 @@ def test_a_sliding_window_takes_no_more_memory_as_it_slides():
     ("method", "arguments", "cause"),
     [
         ("insert", (nan, True), "NaN"),
+        ("insert", (None, True), "None is not a number"),
         ("insert_many", ([5, nan], [True, True]), "NaN"),
         ("remove", (1, True), "No positive example has the score 1"),
         ("remove", (7, False), "No negative example has the score 7"),

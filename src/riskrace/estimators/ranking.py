@@ -56,7 +56,7 @@ class RankingRisk(metrics.base.BinaryMetric):
 
     def get(self) -> float:
         """Û. Like River's other metrics, it is 0 until it is defined."""
-        return self._tree.summary.risk or 0.0
+        return self._tree.risk or 0.0
 
     @property
     def variance(self) -> float | None:

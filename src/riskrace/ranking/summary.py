@@ -23,7 +23,7 @@ class UStatistic(NamedTuple):
     @property
     def risk(self) -> float | None:
         """Û, the mean cost of a pair. It needs two examples."""
-        return _mean_over_pairs(self.cost, self.count)
+        return mean_over_pairs(self.cost, self.count)
 
     @property
     def variance(self) -> float | None:
@@ -65,7 +65,7 @@ class Summary(NamedTuple):
 
     @property
     def risk(self) -> float | None:
-        return _mean_over_pairs(self.cost, self.positives + self.negatives)
+        return mean_over_pairs(self.cost, self.positives + self.negatives)
 
     @property
     def variance(self) -> float | None:
@@ -87,7 +87,7 @@ class Summary(NamedTuple):
         return sqrt(max(among_positives + among_negatives, 0.0))
 
 
-def _mean_over_pairs(total: float, count: float) -> float | None:
+def mean_over_pairs(total: float, count: float) -> float | None:
     return 2 * total / (count * (count - 1)) if count >= 2 else None
 
 

@@ -1,15 +1,18 @@
 """A sample of scores that changes, with its exact summary always at hand (the thesis's 4.4.2)."""
 
-from typing import Self
+from collections.abc import Callable
+from math import isnan
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from riskrace.arrays import Floats, with_room
+from riskrace.compiled import prepared
 from riskrace.errors import InputError
 from riskrace.ranking import avl
 from riskrace.ranking.sample import NAN_MESSAGE, tally, two_classes
-from riskrace.ranking.summary import Summary, Sums
+from riskrace.ranking.summary import Summary, Sums, mean_over_pairs
 
 
 class ScoreTree:
@@ -27,10 +30,14 @@ class ScoreTree:
     """
 
     def __init__(self, *, _nodes: int = 0) -> None:
-        self._links = np.zeros((avl.FIRST + _nodes, avl.LINK_COLUMNS), np.int32)
+        self._links = np.zeros((avl.FIRST + _nodes, avl.LINK_COLUMNS), np.uint32)
         self._values = np.zeros((avl.FIRST + _nodes, avl.VALUE_COLUMNS))
         self._sums: Sums = (0.0,) * 6
         self._room = 0  # at least this many nodes are free
+        self._change: Callable[..., Sums] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_change": None}
 
     @classmethod
     def of(cls, scores: ArrayLike, positives: ArrayLike) -> Self:
@@ -44,19 +51,28 @@ class ScoreTree:
         return tuple.__new__(Summary, self._sums)
 
     @property
+    def risk(self) -> float | None:
+        """`summary.risk`, read faster."""
+        sums = self._sums
+        return mean_over_pairs(sums[2], sums[0] + sums[1])
+
+    @property
     def height(self) -> int:
         return int(self._links[self._links[avl.HEAD, avl.LEFT], avl.HEIGHT])
 
     def insert(self, score: float, positive: bool) -> None:
-        if score != score:
-            raise InputError(NAN_MESSAGE)
         if not self._room:
             self._make_room(1)
+        try:
+            if isnan(score):
+                raise InputError(NAN_MESSAGE)
+        except TypeError:
+            raise InputError(f"The score {score!r:.40} is not a number.") from None
         self._room -= 1
-        self._sums = avl.change(self._links, self._values, float(score), bool(positive > 0), 1.0)
+        self._sums = (self._change or self._prepare())(float(score), positive > 0, 1.0)
 
     def remove(self, score: float, positive: bool) -> None:
-        sums = avl.change(self._links, self._values, float(score), bool(positive > 0), -1.0)
+        sums = (self._change or self._prepare())(float(score), positive > 0, -1.0)
         if sums[0] < 0:
             raise _missing(score, positive)
         self._sums = sums
@@ -75,6 +91,12 @@ class ScoreTree:
             self.insert_many(scores[:done], positives[:done])
             raise _missing(scores[done], positives[done])
 
+    def _prepare(self) -> Callable[..., Sums]:
+        links, values = self._links, self._values
+        change = prepared(avl.change, links, values, 0.0, True, 1.0)
+        self._change = lambda score, positive, by: change(links, values, score, positive, by)
+        return self._change
+
     def _make_room(self, nodes: int) -> None:
         """Count the free nodes, and grow the tables to free `nodes`, with enough to spare that counting is rare."""
         size = len(self._links)
@@ -82,7 +104,7 @@ class ScoreTree:
         wanted = int(used) + nodes + size // 8 + 64
         self._links, self._values = with_room(self._links, wanted), with_room(self._values, wanted)
         avl.release(self._links, size)
-        self._room = len(self._links) - int(used)
+        self._room, self._change = len(self._links) - int(used), None
 
 
 def _ascending(scores: ArrayLike, positives: ArrayLike) -> tuple[Floats, NDArray[np.bool_]]:
