@@ -65,6 +65,13 @@ def _common(*kinds: Any) -> _LanesType:
     return _LanesType(types.float32 if floats == {types.float32} else types.float64)
 
 
+def _result(*kinds: Any) -> Any:
+    """`_common` for lanes. Among plain numbers, a single float only if all are."""
+    if any(isinstance(kind, _LanesType) for kind in kinds):
+        return _common(*kinds)
+    return types.float32 if set(kinds) == {types.float32} else types.float64
+
+
 def _lowering(emit: Callable[[Any, Any, Any], Any], kind_of: Callable[..., Any]) -> Callable[..., Any]:
     """Code that brings two values to one type, then combines them."""
 
@@ -112,7 +119,7 @@ _define(operator.and_, ir.IRBuilder.and_, operands=lambda *_: _MASK, result=_MAS
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     def typer(_: Any, left: Any, right: Any) -> Any:
-        kind = _common(left, right) if isinstance(left, _LanesType) else types.float64
+        kind = _result(left, right)
         return kind(left, right), _lowering(emit, lambda *_: kind)
 
     return _intrinsic(typer)
@@ -148,7 +155,7 @@ def sqrt(_: Any, value: Any) -> Any:
 
 @_intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    kind = _common(chosen, otherwise)
+    kind = _common(chosen, otherwise) if mask == _MASK else _result(chosen, otherwise)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pair = (_convert(context, builder, values[i], signature.args[i], kind) for i in (1, 2))
@@ -162,7 +169,7 @@ def bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, lane 0 lowest."""
 
     def lower(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], _BITS), ir.IntType(64))
+        return builder.zext(builder.bitcast(values[0], _BITS) if mask == _MASK else values[0], ir.IntType(64))
 
     return types.int64(mask), lower
 

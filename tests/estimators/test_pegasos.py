@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from river import checks, datasets, evaluate, metrics, preprocessing
+from river import checks, datasets, evaluate, feature_extraction, metrics, preprocessing
 
 from riskrace.bounds import bernstein_radius, kl_interval
 from riskrace.errors import InputError
@@ -96,6 +96,59 @@ def test_batches_reads_and_pickles_change_nothing(model):
     assert many.predict_proba_many(frame(vectors[:50]))[True].tolist() == approx(expected)
 
 
+@pytest.mark.parametrize("kind", [PegasosV, PegasosVK])
+def test_a_frame_longer_than_the_backlog_gives_what_its_rows_give(kind):
+    (vectors, labels), one, many = noisy_halves(301, features=300), kind(), kind()
+    for row, label in zip(frame(vectors).to_dict("records"), labels, strict=True):
+        one.learn_one(row, label)
+    many.learn_many(frame(vectors), labels)
+    assert many.hinge == one.hinge
+    assert many.predict_many(frame(vectors)).tolist() == [one.predict_one(x) for x in dicts(vectors)]
+
+
+@pytest.mark.parametrize("kind", [PegasosV, PegasosVK])
+@pytest.mark.parametrize("words", [feature_extraction.BagOfWords, feature_extraction.TFIDF])
+def test_a_sparse_frame_gives_what_a_dense_one_gives_and_is_never_made_dense(kind, words, monkeypatch):
+    rng, sparse, dense = np.random.default_rng(0), kind(), kind()
+    texts = pd.Series([" ".join(f"w{word}" for word in rng.integers(300, size=size % 9)) for size in range(201)])
+    counts, labels = words().transform_many(texts), texts.str.contains("w1")
+    dense.learn_many(counts.sparse.to_dense(), labels)
+    expected = dense.predict_proba_many(counts.sparse.to_dense())[True].tolist()
+    monkeypatch.delattr(pd.DataFrame, "to_numpy")
+    sparse.learn_many(counts, labels)
+    assert sparse.hinge == dense.hinge
+    assert sparse.predict_proba_many(counts)[True].tolist() == approx(expected)
+    with pytest.raises(InputError, match="feature 'w7'"):
+        sparse.learn_many(counts.assign(w7=counts["w7"] * 1e14), labels)
+
+
+def test_the_order_of_thousands_of_features_changes_nothing():
+    rng, forwards, backwards = np.random.default_rng(0), PegasosV(), PegasosV()
+    for _ in range(40):
+        x = {(int(name), "odd") if name % 2 else int(name): rng.normal() for name in rng.integers(9000, size=300)}
+        forwards.learn_one(x, sum(x.values()) > 0)
+        backwards.learn_one(dict(reversed(x.items())), sum(x.values()) > 0)
+    assert (forwards.averaged, forwards.hinge) == (backwards.averaged, backwards.hinge)
+
+
+def test_an_example_that_changes_after_it_was_scored_is_learned_as_it_then_is():
+    asked, unasked, x = PegasosV(), PegasosV(), {"a": 1.0}
+    for change in ({"a": 2.0}, {"b": 2.0}, {}, {"b": -1.0}):
+        asked.predict_one(x)
+        x |= change
+        asked.learn_one(x, True)
+        unasked.learn_one(x, True)
+    assert asked.current == unasked.current
+
+
+@pytest.mark.parametrize("kind", [PegasosV, PegasosVK])
+def test_a_clone_with_its_attributes_goes_on_alone(kind):
+    model, (vectors, labels) = kind(), noisy_halves(41)
+    before = scores_before_learning(model, vectors, labels)
+    after = scores_before_learning(model.clone(include_attributes=True), vectors, labels)
+    assert after.tolist() == scores_before_learning(model, vectors, labels).tolist() != before.tolist()
+
+
 def test_the_intervals_count_each_class_and_the_clipped_hinge():
     model, (vectors, labels) = PegasosV(delta=0.1), noisy_halves(501)
     scores = scores_before_learning(model, vectors, labels)
@@ -144,6 +197,22 @@ def test_the_averaged_bound_covers_the_true_risk_at_all_times_and_is_not_far_abo
     assert missed <= 20 and np.mean(gaps) < 0.03
 
 
+@pytest.mark.parametrize("regularization", [1e-12, 1e-4])
+def test_the_weights_keep_within_the_radius_that_the_bound_assumes_when_long_steps_cancel(regularization):
+    for seed in range(10):
+        rng, model = np.random.default_rng(seed), PegasosV(regularization, first_step=None, intercept=0)
+        for vector in 1000 * rng.normal(size=(100, 3)):
+            model.learn_one(dict(enumerate(vector)), True)
+            model.learn_one(dict(enumerate(vector * (1 - 10 ** rng.uniform(-7, -1)))), False)
+            assert np.linalg.norm([*model.current.weights.values()]) <= 1.001 * (2 / regularization) ** 0.5
+
+
+def test_river_counts_only_the_models_own_memory():
+    model = PegasosV()
+    model.predict_one({"a": 1})
+    assert model._raw_memory_usage < 50_000
+
+
 def test_no_averaged_bound_is_given_once_an_example_passes_max_norm():
     model = Pegasos(max_norm=5)
     model.learn_one({"a": 3, "b": 4}, True)
@@ -178,6 +247,8 @@ def test_an_unusable_value_is_named_and_nothing_is_lost(kind, value):
         (lambda: Pegasos().learn_many(pd.DataFrame({"a": [1, 2]}), [0, 2]), "2 is none of"),
         (lambda: Pegasos().learn_many(pd.DataFrame({"a": [1, 2]}), [True]), "2 rows"),
         (lambda: Pegasos().learn_many(pd.DataFrame([[1, 2]], columns=["a", "a"]), [True]), "named 'a'"),
+        (lambda: Pegasos().learn_many(np.ones((1, 2)), [True]), "must be a data frame"),
+        (lambda: Pegasos().predict_one("Win a prize"), "dict of numbers, not str"),
         (lambda: Pegasos(regularization=0), "regularization"),
         (lambda: Pegasos(delta=1), "delta"),
         (lambda: PegasosK(kernel="rbf"), "rbf"),

@@ -21,57 +21,60 @@ LABEL, SCORE, SIZE, KEYS = range(4)
 # Key 0 is for unknown features.
 CONSTANT_KEY, FIRST_KEY = 1, 2
 
+LONGEST = 32_768  # floats that may wait to be counted
+_DIGIT_BITS = 6
+
 
 @inlined
 def _after(backlog: Backlog, row: int) -> int:
     return row + KEYS + 2 * int(backlog[row + SIZE])
 
 
-@inlined
-def _rows_from(backlog: Backlog, row: int) -> int:
-    count = 0
-    while row < len(backlog):
-        row, count = _after(backlog, row), count + 1
-    return count
-
-
 @kernel
 def unlearned(backlog: Backlog) -> tuple[Ints, Keys, Floats, Labels]:
     """The rows not yet learned, without their zeros: starts, keys, values, and the labels of those that have one."""
     row = int(backlog[UNLEARNED])
-    size, room = _rows_from(backlog, row), (len(backlog) - row) // 2
-    starts, labels = np.zeros(size + 1, np.int64), np.empty(size, np.int8)
+    room = (len(backlog) - row) // 2
+    starts, labels = np.empty(room + 1, np.int64), np.empty(room, np.int8)
     keys, values = np.empty(room, np.int32), np.empty(room)
-    stop = labelled = 0
-    for example in range(size):
+    stop = np.uint64(0)
+    size = labelled = starts[0] = 0
+    while row < len(backlog):
         keys[stop], values[stop] = CONSTANT_KEY, backlog[CONSTANT]
-        stop += values[stop] != 0
-        features, rising = int(backlog[row + SIZE]), True
-        for cell in range(row + KEYS, row + KEYS + features):
-            keys[stop], values[stop] = backlog[cell], backlog[cell + features]
-            stop += values[stop] != 0
-            rising &= cell == row + KEYS or backlog[cell - 1] <= backlog[cell]
-        starts[example + 1], labels[example] = stop, backlog[row + LABEL]
-        if labels[example]:
+        stop += np.uint64(backlog[CONSTANT] != 0)
+        features, last, rising = np.uint64(backlog[row + SIZE]), 0.0, True
+        for cell in range(np.uint64(row + KEYS), np.uint64(row + KEYS) + features):
+            key, value = backlog[cell], backlog[cell + features]
+            keys[stop], values[stop] = key, value
+            stop += np.uint64(value != 0)
+            rising, last = rising & (last <= key), key
+        starts[size + 1], labels[size] = stop, backlog[row + LABEL]
+        if labels[size]:
             labelled += 1
             if not rising:  # so that the order of features changes no rounding in the weights
-                _sort(keys[starts[example] : stop], values[starts[example] : stop])
-        row = _after(backlog, row)
-    return starts, keys, values, labels[:labelled]
+                _sort(keys[starts[size] : stop], values[starts[size] : stop])
+        row, size = _after(backlog, row), size + 1
+    return starts[: size + 1], keys, values, labels[:labelled]
 
 
-@inlined
+@kernel
 def _sort(keys: Keys, values: Floats) -> None:
-    """Shellsort, which needs no memory."""
-    gap = len(keys)
-    while gap > 1:
-        gap = gap * 5 // 11 if gap > 12 else 1
-        for cell in range(gap, len(keys)):
-            key, value = keys[cell], values[cell]
-            while cell >= gap and keys[cell - gap] > key:
-                keys[cell], values[cell] = keys[cell - gap], values[cell - gap]
-                cell -= gap
-            keys[cell], values[cell] = key, value
+    """Radix sort, which has no branch to mispredict."""
+    old_keys, old_values = np.empty(len(keys), np.int32), np.empty(len(keys))
+    ends, shift, unsorted = np.empty(1 << _DIGIT_BITS, np.uint32), 0, True
+    while unsorted:
+        ends[:], unsorted, mask = 0, False, (1 << _DIGIT_BITS) - 1
+        for cell in range(len(keys)):
+            old_keys[cell], old_values[cell] = keys[cell], values[cell]
+            ends[keys[cell] >> shift & mask] += 1
+            unsorted |= keys[cell] >> shift > mask
+        for digit in range(mask):
+            ends[digit + 1] += ends[digit]
+        for cell in range(len(keys) - 1, -1, -1):
+            digit = old_keys[cell] >> shift & mask
+            ends[digit] -= 1
+            keys[ends[digit]], values[ends[digit]] = old_keys[cell], old_values[cell]
+        shift += _DIGIT_BITS
 
 
 @kernel
@@ -88,9 +91,9 @@ def settle(backlog: Backlog, scores: Floats, labelled: int) -> None:
 @kernel
 def outcomes(backlog: Backlog, row: int) -> tuple[Floats, Labels]:
     """The scores and labels of the rows from `row` on."""
-    size = _rows_from(backlog, row)
-    scores, labels = np.empty(size), np.empty(size, np.int8)
-    for example in range(size):
-        scores[example], labels[example] = backlog[row + SCORE], backlog[row + LABEL]
-        row = _after(backlog, row)
-    return scores, labels
+    size, room = 0, (len(backlog) - row) // KEYS
+    scores, labels = np.empty(room), np.empty(room, np.int8)
+    while row < len(backlog):
+        scores[size], labels[size] = backlog[row + SCORE], backlog[row + LABEL]
+        row, size = _after(backlog, row), size + 1
+    return scores[:size], labels[:size]

@@ -2,15 +2,13 @@
 
 from abc import abstractmethod
 from array import array
-from collections.abc import Mapping
-from itertools import filterfalse, repeat
-from math import fabs, hypot, inf, isfinite, isnan, sqrt, tanh
+from math import isfinite, tanh
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 from river import base
-from river.base.typing import ClfTarget, FeatureName
+from river.base.typing import ClfTarget
 from river.utils import dataframe
 
 from riskrace.arrays import Floats, Labels
@@ -18,16 +16,15 @@ from riskrace.bounds.arguments import check_probability
 from riskrace.engine.board import Board
 from riskrace.engine.tally import Interval, Tally
 from riskrace.errors import InputError
-from riskrace.estimators.backlog import FIRST_KEY, HEADER, KEYS, LABEL, SCORE, UNLEARNED, outcomes
+from riskrace.estimators.backlog import HEADER, LONGEST, SCORE, UNLEARNED, outcomes
+from riskrace.estimators.encoder import Encoder, Example
+from riskrace.estimators.frames import Table
 from riskrace.lanes import WIDTH
 from riskrace.learners.recipes import Kernel, Pegasos, thesis_variance_weight
 
-Example = Mapping[FeatureName, Any]
 Recipe = TypeVar("Recipe", Pegasos, Kernel)
 
 _SIGNS: dict[Any, int] = {True: 1, False: -1, -1: -1}
-_LARGEST_NORM = 1e12
-_LONGEST_BACKLOG = 8192
 _OVERFLOWED = "The weights have overflowed. Start a new model, and scale its features."
 
 
@@ -50,11 +47,7 @@ class BoundedClassifier(base.Classifier):
     def __init__(self, delta: float, constant: float = 0.0) -> None:
         check_probability("delta", delta)
         self.delta = delta
-        self._keys: dict[FeatureName, float] = {}
-        self._names: list[FeatureName] = []  # of the last example: most streams repeat one list of features
-        self._head = array("d", [0, 0, 0])  # how a row with those names begins
-        self._all_known = True
-        self._largest_norm = 0.0
+        self._encoder = Encoder()
         self._backlog = array("d", [HEADER, constant])
         self._uncounted = HEADER  # where the rows begin that the board has not seen
         self._board = Board(duels=False)
@@ -87,7 +80,7 @@ class BoundedClassifier(base.Classifier):
         backlog = self._backlog
         end = len(backlog)
         try:
-            self._add(x, 0)
+            backlog.frombytes(self._encoder.row(x, 0))
             self._run()
             score = backlog[end + SCORE]
         finally:
@@ -105,8 +98,8 @@ class BoundedClassifier(base.Classifier):
         return {False: 1 - probability, True: probability}
 
     def learn_one(self, x: Example, y: ClfTarget) -> None:
-        self._add(x, _sign(y))
-        if len(self._backlog) > _LONGEST_BACKLOG:
+        self._backlog.frombytes(self._encoder.row(x, _sign(y)))
+        if len(self._backlog) > LONGEST:
             self._catch_up()
 
     def predict_many(self, X: Any) -> Any:
@@ -118,79 +111,37 @@ class BoundedClassifier(base.Classifier):
 
     def learn_many(self, X: Any, y: Any) -> None:
         """The same as `learn_one` on each row of a pandas or Polars frame in turn."""
-        targets = np.asarray(y)
-        if targets.shape != (len(X),):
-            raise InputError(f"X has {len(X)} rows, but y has the shape {targets.shape}. Give one label a row.")
-        plain = targets.dtype.kind in "biuf" and ((targets == 0) | (abs(targets) == 1)).all()
-        self._add_many(X, np.where(targets == 1, 1, -1) if plain else [_sign(label) for label in targets.tolist()])
-        self._catch_up()
-
-    @abstractmethod
-    def _reserve(self, keys: int) -> None:
-        """Make room for this many keys."""
+        table, signs = Table(X), _signs(y)
+        if len(signs) != table.rows:
+            raise InputError(f"X has {table.rows} rows, but y has {len(signs)} labels. Give one label a row.")
+        encoder = self._encoder
+        encoder.look_up(table.names)
+        encoder.enrol()
+        encoder.largest_norm = max(encoder.largest_norm, table.largest_norm)
+        for part in table.parts(encoder.keys, signs):
+            self._backlog.frombytes(part.tobytes())
+            self._catch_up()
 
     @abstractmethod
     def _run(self) -> None:
-        """Score the backlog's unlearned rows, and learn from their labelled pairs."""
+        """Make room for the known features, score the unlearned rows, and learn from their labelled pairs."""
 
     def _judged(self, scores: Floats, labels: Labels) -> tuple[Floats, ...]:
         """The scores to keep sums of, one a lane."""
         return (scores,)
 
-    def _add(self, x: Example, label: int) -> None:
-        values, names = [*x.values()], [*x]
-        try:
-            norm = hypot(*values)
-        except (TypeError, OverflowError):
-            norm = inf
-        if not norm <= _LARGEST_NORM:
-            raise _unusable(x)
-        if names != self._names or (label and not self._all_known):
-            self._meet(names, bool(label))
-        if label and norm > self._largest_norm:
-            self._largest_norm = norm
-        row = self._head[:]
-        row.fromlist(values)
-        row[LABEL] = label
-        self._backlog += row
-
-    def _add_many(self, frame: Any, labels: Any = None) -> None:
-        names, learning = list(frame.columns), labels is not None
-        if len(set(names)) < len(names):
-            raise InputError(f"Two columns are named {max(names, key=names.count)!r:.40}. Give each its own name.")
-        try:
-            values = np.asarray(frame.to_numpy(), np.float64)
-        except (TypeError, ValueError, OverflowError):
-            raise _unusable({name: max(frame[name], key=_size) for name in names}) from None
-        squares = np.einsum("ij,ij->i", values, values)
-        if not (norm := sqrt(squares.max(initial=0.0))) <= _LARGEST_NORM:
-            raise _unusable(dict(zip(names, values[squares.argmax()], strict=True)))
-        self._meet(names, learning)
-        keys = np.array(self._head[KEYS:])
-        order, rows = keys.argsort(), np.empty((len(values), KEYS + 2 * len(names)))
-        rows[:, : KEYS + len(names)] = [0, 0, len(names), *keys[order]]
-        rows[:, KEYS + len(names) :] = values[:, order]
-        if learning:
-            rows[:, LABEL], self._largest_norm = labels, max(self._largest_norm, norm)
-        self._backlog.frombytes(rows.reshape(-1).view(np.uint8).data)
-
     def _score_many(self, frame: Any) -> Floats:
+        table, scores = Table(frame), [np.zeros(0)]
+        self._encoder.look_up(table.names)
         end = len(self._backlog)
-        try:
-            self._add_many(frame)
-            self._run()
-            return _finite(outcomes(self._backlog, end)[0])
-        finally:
-            del self._backlog[end:]
-
-    def _meet(self, names: list[FeatureName], learning: bool) -> None:
-        known = self._keys
-        if learning and (new := [*filterfalse(known.__contains__, names)]):
-            for name in sorted(new, key=repr):  # so that the order of features changes no rounding
-                known[name] = float(len(known) + FIRST_KEY)
-            self._reserve(len(known) + FIRST_KEY)
-        keys = [*map(known.get, names, repeat(0.0))]
-        self._names, self._head, self._all_known = names, array("d", [0, 0, len(keys), *keys]), all(keys)
+        for part in table.parts(self._encoder.keys, np.zeros(table.rows, np.int8)):
+            try:
+                self._backlog.frombytes(part.tobytes())
+                self._run()
+                scores.append(outcomes(self._backlog, end)[0])
+            finally:
+                del self._backlog[end:]
+        return _finite(np.concatenate(scores))
 
     def _tally(self, lane: int = 0) -> Tally:
         self._catch_up()
@@ -216,19 +167,14 @@ def _sign(label: Any) -> int:
         raise InputError(f"The label {label!r:.40} is none of True, False, 1, 0 and -1.") from None
 
 
-def _size(value: Any) -> float:
-    """|value|, or infinity for what is not a number."""
-    try:
-        return inf if isnan(value) else fabs(value)
-    except (TypeError, OverflowError):
-        return inf
-
-
-def _unusable(x: Example) -> InputError:
-    return InputError(
-        f"The feature {max(x, key=lambda name: _size(x[name]))!r:.40} is not a number, or takes its example's norm "
-        f"past {_LARGEST_NORM:g}. Encode categories, leave out missing values and scale the rest."
-    )
+def _signs(labels: Any) -> Labels:
+    targets = labels.to_numpy() if hasattr(labels, "to_numpy") else np.asarray(labels)  # the first is much faster
+    if targets.ndim != 1:
+        raise InputError(f"y has the shape {targets.shape}. Give one label a row.")
+    if targets.dtype.kind == "b" or (targets.dtype.kind in "iuf" and ((targets == 0) | (abs(targets) == 1)).all()):
+        signs: Labels = (targets > 0).view(np.int8) * 2 - 1
+        return signs
+    return np.array([*map(_sign, targets.tolist())], np.int8)
 
 
 def _finite(scores: Floats) -> Floats:

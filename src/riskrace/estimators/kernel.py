@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from riskrace.estimators.backlog import settle, unlearned
+from riskrace.estimators.backlog import FIRST_KEY, settle, unlearned
 from riskrace.estimators.bounded import BoundedClassifier, checked_recipe
 from riskrace.learners.kernel_machine import Machine
 from riskrace.learners.kernel_step import Points
@@ -78,10 +78,8 @@ class PegasosVK(BoundedClassifier):
         self._run()
         return len(self._machine.function)
 
-    def _reserve(self, keys: int) -> None:
-        self._machine.function.reserve_keys(keys)
-
     def _run(self) -> None:
+        self._machine.function.reserve_keys(FIRST_KEY + len(self._encoder.known))
         starts, keys, values, labels = unlearned(self._backlog)
         points = Points(starts, keys[: starts[-1]], values[: starts[-1]].astype(np.float32))
         settle(self._backlog, self._machine.score_and_train(points, labels), len(labels))

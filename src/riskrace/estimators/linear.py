@@ -6,15 +6,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from river.base.typing import FeatureName
 
-from riskrace.arrays import Floats, Labels, with_room
+from riskrace.arrays import Floats, Labels
 from riskrace.bounds.arguments import check_at_least
 from riskrace.errors import InputError
-from riskrace.estimators.averaging import RELATIVE_STEP, run, summed_weights
+from riskrace.estimators.averaging import Averager
 from riskrace.estimators.backlog import CONSTANT_KEY, FIRST_KEY
-from riskrace.estimators.bounded import BoundedClassifier, Example, checked_recipe
+from riskrace.estimators.bounded import BoundedClassifier, checked_recipe
+from riskrace.estimators.encoder import Example
 from riskrace.learners import recipes
-from riskrace.learners.linear import LinearBlock
-from riskrace.learners.pair_step import SCALE
 
 _AUTO_STEP = 1.0
 _ROUNDING = 1e-3  # weights are single floats, so their norm may pass the radius by a little
@@ -91,31 +90,30 @@ class PegasosV(BoundedClassifier):
             "first_step": None if automatic else first_step,
             "least_step": least_step,
         }
-        self._block = LinearBlock([checked_recipe(recipes.Pegasos, variance_weight, **steps)])
+        self._learner = Averager(checked_recipe(recipes.Pegasos, variance_weight, **steps), _AUTO_STEP * automatic)
         self._largest_hinge = 1 + hypot(max_norm, intercept) * sqrt(2 / regularization) * (1 + _ROUNDING)
-        self._ledger = np.zeros((1, 3))
-        self._ledger[RELATIVE_STEP] = _AUTO_STEP * automatic
-        self._reserve(FIRST_KEY)
 
     @property
     def current(self) -> LinearHypothesis:
         """A copy of the weights that make the predictions."""
-        return self._hypothesis(self._weights())
+        self._run()
+        return self._hypothesis(self._learner.weights)
 
     @property
     def averaged(self) -> LinearHypothesis:
         """The mean, over the examples learned, of the weights that scored each."""
-        count = self.error.count
-        return self._hypothesis((2 * summed_weights(self._ledger) + count % 2 * self._weights()) / max(count, 1))
+        count, learner = self.error.count, self._learner
+        return self._hypothesis((2 * learner.summed_weights + count % 2 * learner.weights) / max(count, 1))
 
     def averaged_bound(self) -> float:
         """An upper bound on the true hinge risk of `averaged`, and so on its error, if examples are i.i.d.
 
         It holds at all times with probability 1 − `delta`. Raises InputError once an example has passed `max_norm`.
         """
-        if self._largest_norm > self.max_norm * (1 + 1e-9):
+        norm = self._encoder.largest_norm
+        if norm > self.max_norm * (1 + 1e-9):
             raise InputError(
-                f"An example had the norm {self._largest_norm:.4g}, but max_norm is {self.max_norm:g}, so the bound "
+                f"An example had the norm {norm:.4g}, but max_norm is {self.max_norm:g}, so the bound "
                 "would not hold. Start a new model after a Normalizer, or with a max_norm that no example can exceed."
             )
         return self._largest_hinge * self._tally(lane=1).hinge(self.delta).upper / 2
@@ -124,23 +122,11 @@ class PegasosV(BoundedClassifier):
         # Jensen's inequality needs the hinge unclipped, so lane 1 gets scores whose clipped hinge is 2·hinge/M.
         return scores, labels * (1 - np.maximum(1 - labels * scores, 0.0) * (2 / self._largest_hinge))
 
-    def _reserve(self, keys: int) -> None:
-        if keys > len(self._ledger):
-            self._ledger = with_room(self._ledger, keys)
-            self._block.reserve(1, len(self._ledger))
-            self._arrays = tuple(self._block.arrays)  # numba takes a plain tuple faster
-
     def _run(self) -> None:
-        run(self._arrays, self._ledger, self._backlog)
-
-    def _weights(self) -> Floats:
-        self._run()
-        arrays = self._block.arrays
-        weights: Floats = arrays.number_weights[: len(self._ledger), 0] * arrays.levels[SCALE, 0]
-        return weights
+        self._learner.run(self._backlog, FIRST_KEY + len(self._encoder.known))
 
     def _hypothesis(self, weights: Floats) -> LinearHypothesis:
-        named = dict(zip(self._keys, weights[FIRST_KEY:].tolist(), strict=False))
+        named = dict(zip(self._encoder.known, weights[FIRST_KEY:].tolist(), strict=False))
         return LinearHypothesis(named, float(weights[CONSTANT_KEY] * self.intercept))
 
 

@@ -30,7 +30,10 @@ _SMALLEST_SCALE = 1e-9  # a scale below this is folded into the weights, long be
 
 
 class LinearState(NamedTuple):
-    """All but the last two, which every learner shares, are (rows, WIDTH): one column a learner."""
+    """All but the last two, which every learner shares, are (rows, WIDTH): one column a learner.
+
+    For a single learner they may be (rows,).
+    """
 
     settings: Floats
     levels: Floats  # SQUARED_NORM is that of the weights, before scaling
@@ -62,7 +65,7 @@ def _combined(state: LinearState, plain: Lanes, leaned: Lanes, votes: Lanes) -> 
 
 
 @inlined
-def _score(state: LinearState, rows: Features, example: int) -> Lanes:
+def score_row(state: LinearState, rows: Features, example: int) -> Lanes:
     leanings = Leanings(state.sightings, state.totals)
     balance, votes = balance_of(leanings), np.float32(0.0)
     plain = leaned = load(state.weights, 0)  # row 0 holds zeros
@@ -82,6 +85,9 @@ def _score(state: LinearState, rows: Features, example: int) -> Lanes:
 @inlined
 def _loss_and_slope(margin: Lanes, adaptive: Lanes) -> tuple[Lanes, Lanes]:
     """Logistic where `adaptive`, else hinge. exp and log1p are series, good to four digits on any processor."""
+    hinge, hinge_slope = maximum(1.0 - margin, 0.0), double(margin < 1.0)
+    if not bits(adaptive):
+        return hinge, hinge_slope
     small = minimum(maximum(margin, 0.0 - margin), 16.0) * (1 / 32)
     decay = 1.0 - small * (1.0 - small * (1 / 2 - small * (1 / 6 - small * (1 / 24))))
     for _ in range(5):
@@ -91,7 +97,7 @@ def _loss_and_slope(margin: Lanes, adaptive: Lanes) -> tuple[Lanes, Lanes]:
     logistic = maximum(0.0 - margin, 0.0) + ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
     slope = where(margin > 0.0, decay, 1.0) / (1.0 + decay)
     slope = where(slope > _NEGLIGIBLE, slope, 0.0)
-    return where(adaptive, logistic, maximum(1.0 - margin, 0.0)), where(adaptive, slope, margin < 1.0)
+    return where(adaptive, logistic, hinge), where(adaptive, slope, hinge_slope)
 
 
 @inlined
@@ -110,7 +116,7 @@ def _move(weights: Singles, squares: Singles, row: int, push: Lanes, square: Lan
 def _push(state: LinearState, rows: Features, example: int, pull: Lanes, step: Lanes) -> None:
     """w += step · pull · x."""
     settings, levels = state.settings, state.levels
-    if bits(pull == 0.0) == 0xFFFF:
+    if not bits(pull > 0.0) | bits(pull < 0.0):
         return
     limits = single(load(settings, DAMPING)), single(load(settings, MOST_SQUARES))
     push, square = step * pull / load(levels, SCALE), load(settings, ADAPTIVE) * pull * pull
@@ -160,7 +166,7 @@ def _project(state: LinearState) -> None:
 
 
 @inlined
-def _train(state: LinearState, rows: Features, labels: Labels, scores: Floats, first: int) -> None:
+def train_pair(state: LinearState, rows: Features, labels: Labels, scores: Floats, first: int) -> None:
     settings, levels = state.settings, state.levels
     pairs, regularization = load(levels, PAIRS) + 1.0, load(settings, REGULARIZATION)
     step = pegasos_step(pairs, regularization, load(settings, DELAY), load(settings, LEAST_STEP))
@@ -185,9 +191,9 @@ def score_and_train(state: LinearState, rows: Features, labels: Labels, scores: 
     """Score every row. Train on each labelled pair, rows (0, 1), (2, 3), ..., once both have been scored."""
     size = len(rows.starts) - 1
     for example in range(size):
-        store(scores, example, _score(state, rows, example))
+        store(scores, example, score_row(state, rows, example))
         if example & 1 and example < len(labels):
-            _train(state, rows, labels, scores, example - 1)
+            train_pair(state, rows, labels, scores, example - 1)
 
 
 @kernel
