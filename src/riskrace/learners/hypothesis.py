@@ -61,7 +61,7 @@ class Hypothesis:
 
     def score(self, record: Mapping[str, Any]) -> float:
         """The score of a record such as {"text": "..."}. Raises InputError if it cannot be read."""
-        return float(self.score_many([record])[0])
+        return self._raw_scores(self._read([record])).item() - self.threshold
 
     def score_many(self, records: Sequence[Mapping[str, Any]]) -> Floats:
         return self.scores(self._read(records))
@@ -77,7 +77,7 @@ class Hypothesis:
 
     def scores(self, features: Features) -> Floats:
         """The scores of rows that are already hashed."""
-        return self.scorer.scores(self.vocabulary.find(features), self.vocabulary) - self.threshold
+        return self._raw_scores(features) - self.threshold
 
     def state(self, within: Vocabulary | None = None) -> State:
         return {
@@ -100,6 +100,9 @@ class Hypothesis:
     @cached_property
     def _reader(self) -> Reader:
         return Reader(self.vocabulary.hash_bits)
+
+    def _raw_scores(self, features: Features) -> Floats:
+        return self.scorer.scores(self.vocabulary.find(features), self.vocabulary)
 
     def _read(self, records: Sequence[Mapping[str, Any]]) -> Features:
         decoded = self._reader.records(records, Purpose.score)

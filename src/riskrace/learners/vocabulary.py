@@ -49,6 +49,8 @@ class Index:
         return rows
 
     def find(self, buckets: Keys) -> Keys:
+        if not len(buckets):
+            return buckets
         rows = np.empty_like(buckets)
         _find(self.row_of, self.size, buckets, rows)
         return rows
