@@ -1,13 +1,11 @@
-"""The library against River, one example at a time and in batches: python -m benchmarks.estimators"""
-
-import tempfile
-import time
-from pathlib import Path
+"""The library against River, one example at a time and in batches."""
 
 import numpy as np
 import pandas as pd
 from river import datasets, feature_extraction, linear_model, neighbors, preprocessing
 
+from benchmarks.inputs import BODY, SHORT, texts
+from benchmarks.measuring import against_river
 from riskrace import load_model
 from riskrace.engine.engine import Engine
 from riskrace.engine.spec import Policy
@@ -15,24 +13,16 @@ from riskrace.estimators import PegasosV, PegasosVK
 from riskrace.records.reader import Reader
 from riskrace.store.models import save_model
 
-ROUNDS = 7
+LINEAR = linear_model.LogisticRegression, PegasosV
 
 
-def compare(title, count, runs):
-    """Time `runs` in turn, each on `count` examples. The first is River's."""
-    seconds = dict.fromkeys(runs, np.inf)
-    for _ in range(ROUNDS):
-        for name, run in runs.items():
-            start = time.thread_time()
-            run()
-            seconds[name] = min(seconds[name], time.thread_time() - start)
-    print(f"\n{title}")
-    rivers = next(iter(seconds.values()))
-    for name, spent in seconds.items():
-        print(f"  {name:44} {1e6 * spent / count:8.2f} µs  {rivers / spent:6.2f} × River's speed", flush=True)
+def rows(folder, seed):
+    yield from _numbers(seed)
+    for name, count, words in (("short texts", 10_000, SHORT), ("1.6 kB bodies", 1000, BODY)):
+        yield from _texts(folder, name, list(texts(count, words, seed)))
 
 
-def one_at_a_time(kind, examples):
+def _one_at_a_time(kind, examples):
     def run():
         model = kind()
         for x, y in examples:
@@ -42,73 +32,55 @@ def one_at_a_time(kind, examples):
     return run
 
 
-def in_batches(kind, batches, predict=True):
+def _in_batches(kind, frame, labels, size, predict):
+    batches = [(frame[at : at + size], labels[at : at + size]) for at in range(0, len(frame), size)]
+
     def run():
         model = kind()
-        for frame, labels in batches:
+        for x, y in batches:
             if predict:
-                model.predict_many(frame)
-            model.learn_many(frame, labels)
+                model.predict_many(x)
+            model.learn_many(x, y)
 
     return run
 
 
-def texts(count, words):
-    """Labelled texts whose words follow Zipf's law, a little differently in each class."""
-    rng = np.random.default_rng(0)
-    labels = rng.random(count) < 0.3
-    ranks = rng.zipf(1.3, (count, words)) % 20_000 + 3 * labels[:, None]
-    return [" ".join(f"w{rank:x}" for rank in row) for row in ranks], labels.tolist()
+def _numbers(seed):
+    sites, count = list(datasets.Phishing()), 20_000
+    drawn = [sites[at] for at in np.random.default_rng(seed).integers(len(sites), size=count)]
+    scaler, frame = preprocessing.StandardScaler(), pd.DataFrame([x for x, _ in drawn])
+    scaler.learn_many(frame)
+    frame, labels = scaler.transform_many(frame), pd.Series([y for _, y in drawn])
+    examples = list(zip(frame.to_dict("records"), labels.tolist(), strict=True))
 
-
-def numbers():
-    scaler, examples = preprocessing.StandardScaler(), []
-    for x, y in list(datasets.Phishing()) * 16:
-        scaler.learn_one(x)
-        examples.append((scaler.transform_one(x), y))
-    frame, labels = pd.DataFrame([x for x, _ in examples]), pd.Series([y for _, y in examples])
-
-    def batches(size):
-        return [(frame[at : at + size], labels[at : at + size]) for at in range(0, len(frame), size)]
-
-    kinds = linear_model.LogisticRegression, PegasosV
-    runs = {f"{kind.__name__}, one at a time": one_at_a_time(kind, examples) for kind in kinds}
-    runs |= {f"{kind.__name__}, batches of 1,000": in_batches(kind, batches(1000)) for kind in kinds}
-    compare("Predict and learn, 9 numbers", len(examples), runs)
+    rivers, ours = (_one_at_a_time(kind, examples) for kind in LINEAR)
+    yield against_river("`PegasosV`, predict and learn, 9 numbers", count, rivers, ours, 1)
+    measure = "The same in batches of 1,000, against River one at a time"
+    yield against_river(measure, count, rivers, _in_batches(PegasosV, frame, labels, 1000, predict=True), 5)
     for size in (100, 1000, 10_000):
-        runs = {kind.__name__: in_batches(kind, batches(size), predict=False) for kind in kinds}
-        compare(f"learn_many alone, batches of {size:,}", len(examples), runs)
+        runs = (_in_batches(kind, frame, labels, size, predict=False) for kind in LINEAR)
+        yield against_river(f"`PegasosV.learn_many`, batches of {size:,}, against River's", count, *runs, 1)
+
     bananas = list(datasets.Bananas().take(2000))
-    nearest = lambda: neighbors.KNNClassifier(15, neighbors.LazySearch(window_size=512))  # noqa: E731
-    runs = {"KNNClassifier, the last 512 examples": nearest, "PegasosVK": lambda: PegasosVK(width=0.3)}
-    compare("Predict and learn, Bananas", len(bananas), {k: one_at_a_time(kind, bananas) for k, kind in runs.items()})
+    kinds = lambda: neighbors.KNNClassifier(15, neighbors.LazySearch(window_size=512)), lambda: PegasosVK(width=0.3)
+    runs = (_one_at_a_time(kind, bananas) for kind in kinds)
+    yield against_river("`PegasosVK` on Bananas, against 15 neighbours among 512", len(bananas), *runs, 1)
 
 
-def text(count, words):
-    documents, labels = texts(count, words)
-    records = [{"text": document, "label": label} for document, label in zip(documents, labels, strict=True)]
-    examples = [(feature_extraction.BagOfWords().transform_one(record["text"]), record["label"]) for record in records]
-    runs = {kind.__name__: one_at_a_time(kind, examples) for kind in (linear_model.LogisticRegression, PegasosV)}
-    compare(f"Predict and learn, bags of {words} words", count, runs)
+def _texts(folder, name, examples):
+    bags = [(feature_extraction.BagOfWords().transform_one(text), spam) for text, spam in examples]
+    runs = (_one_at_a_time(kind, bags) for kind in LINEAR)
+    yield against_river(f"`PegasosV`, predict and learn, bags of words of {name}", len(bags), *runs, 1)
 
     pipeline, engine = feature_extraction.TFIDF() | linear_model.LogisticRegression(), Engine(Policy())
-    for document, label in zip(documents, labels, strict=True):
-        pipeline.learn_one(document, label)
-    engine.learn(Reader().records(records).batch)
-    with tempfile.TemporaryDirectory() as folder:
-        save_model(engine.freeze_leader(), Path(folder) / "model")
-        model = load_model(Path(folder) / "model")
-    records = [{"text": document} for document in documents]
-    runs = {
-        "TFIDF | LogisticRegression": lambda: [pipeline.predict_proba_one(document) for document in documents],
-        "load_model(...).score": lambda: [model.score(record) for record in records],
-        "load_model(...).score_many": lambda: model.score_many(records),
-    }
-    compare(f"Score texts of {words} words", count, runs)
+    for text, spam in examples:
+        pipeline.learn_one(text, spam)
+    engine.learn(Reader().records([{"text": text, "label": spam} for text, spam in examples]).batch)
+    save_model(engine.freeze_leader(), folder / "model")
+    model, records = load_model(folder / "model"), [{"text": text} for text, _ in examples[: len(examples) // 4]]
 
+    def rivers():
+        return [pipeline.predict_proba_one(record["text"]) for record in records]
 
-if __name__ == "__main__":
-    print(f"CPU time per example, best of {ROUNDS} rounds")
-    numbers()
-    text(3000, 16)
-    text(500, 300)
+    yield against_river(f"`score`, {name}", len(records), rivers, lambda: [*map(model.score, records)], 1)
+    yield against_river(f"`score_many`, {name}", len(records), rivers, lambda: model.score_many(records), 5)

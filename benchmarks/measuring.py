@@ -1,9 +1,11 @@
 """Timing whole processes, and the rows in which results are printed."""
 
+import gc
 import os
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +42,14 @@ def ratio_row(measure, figures, ratio, target):
 
 def limit_row(measure, figures, value, limit, unit):
     return Row(measure, figures, f"{value:.3g}{unit}", f"≤ {limit:g}{unit}", value <= limit)
+
+
+def against_river(measure, count, rivers, ours, target):
+    """Call both in turn, several times over, and compare their least CPU times for `count` examples."""
+    timers = [timeit.Timer(run, "gc.enable()", time.thread_time, {"gc": gc}) for run in (rivers, ours)]
+    theirs, mine = map(min, zip(*([timer.timeit(1) for timer in timers] for _ in range(7)), strict=True))
+    figures = f"{1e6 * mine / count:.3g} µs an example; River {1e6 * theirs / count:.3g}"
+    return ratio_row(measure, figures, theirs / mine, target)
 
 
 def replay(*arguments):

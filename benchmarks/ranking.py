@@ -1,33 +1,37 @@
-"""RankingRisk against River's ROCAUC over a sliding window: python -m benchmarks.ranking"""
+"""RankingRisk against River's ROCAUC, which gives no variance, over a sliding window."""
 
-import time
+from functools import partial
 from math import isclose
 
 import numpy as np
 from river import metrics, utils
 
+from benchmarks.measuring import against_river
 from riskrace.estimators import RankingRisk
 
-WINDOW, COUNT, BATCH, ROUNDS = 10_000, 100_000, 1000, 7
+WINDOW, COUNT, BATCH = 10_000, 100_000, 1000
 
 
-def rivers(labels, scores):
-    metric = utils.Rolling(metrics.ROCAUC, window_size=WINDOW)
+def rows(folder, seed):
+    chance = np.random.default_rng(seed)
+    labels = chance.random(COUNT) < 0.3
+    scores = chance.normal(size=COUNT) + labels
+    rivers, ours = (partial(_one_at_a_time, kind, labels, scores) for kind in (metrics.ROCAUC, RankingRisk))
+    batched, auc = partial(_in_batches, labels, scores), rivers().get()
+    assert isclose(ours().auc, auc) and isclose(batched().auc, auc)
+    yield against_river(f"`RankingRisk`, window of {WINDOW:,}, read after every example", COUNT, rivers, ours, 1)
+    yield against_river(f"The same in batches of {BATCH:,}, against River one at a time", COUNT, rivers, batched, 5)
+
+
+def _one_at_a_time(kind, labels, scores):
+    metric = utils.Rolling(kind, window_size=WINDOW)
     for label, score in zip(labels.tolist(), scores.tolist(), strict=True):
         metric.update(label, score)
         metric.get()
-    return metric.get()
+    return metric
 
 
-def one_at_a_time(labels, scores):
-    metric = utils.Rolling(RankingRisk, window_size=WINDOW)
-    for label, score in zip(labels.tolist(), scores.tolist(), strict=True):
-        metric.update(label, score)
-        metric.get()
-    return metric.auc
-
-
-def in_batches(labels, scores):
+def _in_batches(labels, scores):
     metric = RankingRisk()
     for start in range(0, COUNT, BATCH):
         if start >= WINDOW:
@@ -35,30 +39,4 @@ def in_batches(labels, scores):
             metric.revert_many(labels[oldest], scores[oldest])
         metric.update_many(labels[start : start + BATCH], scores[start : start + BATCH])
         metric.get()
-    return metric.auc
-
-
-def main():
-    rng = np.random.default_rng(0)
-    labels = rng.random(COUNT) < 0.3
-    scores = rng.normal(size=COUNT) + labels
-    runs = {
-        "River's ROCAUC, read after every example": rivers,
-        "RankingRisk, read after every example": one_at_a_time,
-        f"RankingRisk, in batches of {BATCH:,}": in_batches,
-    }
-    auc, seconds = rivers(labels, scores), {run: [] for run in runs.values()}
-    for _ in range(ROUNDS):
-        for run in runs.values():
-            start = time.process_time()
-            result = run(labels, scores)
-            seconds[run].append(time.process_time() - start)
-            assert isclose(result, auc)
-    print(f"Window of {WINDOW:,}; CPU time per example, best of {ROUNDS} rounds")
-    for name, run in runs.items():
-        best = min(seconds[run])
-        print(f"{name:42} {1e6 * best / COUNT:5.2f} µs  {min(seconds[rivers]) / best:5.2f} × River's speed")
-
-
-if __name__ == "__main__":
-    main()
+    return metric
