@@ -37,7 +37,7 @@ def survive(folder, full, shared):
         with full(folder):
             with pytest.raises(StateError, match="Free some space"):
                 store.save(big)
-            with pytest.raises(StateError, match=r"Free some space|has room"):
+            with pytest.raises(StateError, match="Free some space"):
                 store.append([b"refused", bytes(100_000)])
             assert (store.load(), store.inbox_bytes) == ({"good": True}, 6)
         assert not [path for path in folder.rglob("*") if "partial" in str(path.relative_to(folder)) and path.is_file()]

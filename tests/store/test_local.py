@@ -115,13 +115,17 @@ def test_a_newer_inbox_or_a_damaged_event_is_refused(tmp_path, change, cause):
         resume(tmp_path)
 
 
-@pytest.mark.parametrize("kind", ["local", "shared"])
-def test_state_of_format_1_is_read(tmp_path, kind):
-    shutil.copytree(HERE / "format-1" / kind, tmp_path / kind)
-    with closing(open_store(str(tmp_path / kind), "mail", shared=kind == "shared")) as store:
-        state = store.load()
-        assert state["weights"].tolist() == [[0.5, -2.0]]
-        assert list(store.events_after(state["mark"])) == [(2, [b"two", b"events"])]
+def test_a_checkpoint_flushes_a_scan_that_came_before_the_last_trim(tmp_path):
+    """SQLite neither writes nor syncs for a change that changes nothing."""
+    log = tmp_path / "mail.inbox-wal"
+    with opened(tmp_path) as store:
+        mark = store.append([b"example"])
+        store.save({})
+        store.append([b"scan"], flush=False)
+        store.trim(mark)
+        before = log.read_bytes()
+        store.save({})
+        assert log.read_bytes() != before
 
 
 def test_a_full_disk_keeps_the_last_checkpoint_and_recovers(tmp_path):

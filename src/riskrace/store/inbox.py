@@ -115,7 +115,8 @@ class Inbox:
             if last:
                 with self._db:
                     self._db.execute("DELETE FROM appends WHERE mark <= ?", (last,))
-                    self._db.execute("UPDATE inbox SET trimmed = ?, issued = ?", (last, self.newest))
+                    # No higher, or the next flush might change nothing, and SQLite would then not sync.
+                    self._db.execute("UPDATE inbox SET trimmed = ?, issued = max(issued, ?)", (last, last))
                 self.trimmed = last
                 self.size -= freed
             return last > 0
@@ -172,4 +173,4 @@ class Inbox:
                     f"{self._path} is damaged: {error}. Restore it from a back-up, or move it away and start again "
                     "to see how to go on without its events."
                 ) from error
-            raise StateError(f"Cannot use {self._path}: {error}. Check that its disk has room and works.") from error
+            raise StateError(f"Cannot use {self._path}: {error}. Free some space there, or check its disk.") from error
