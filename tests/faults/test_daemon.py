@@ -39,7 +39,7 @@ def no_file_may_grow(daemon):
 
 def saved_examples(state):
     with (state / "default.ckpt").open("rb") as file:
-        return read_checkpoint(file, "the checkpoint")[0]["engine"]["counted"].sum()
+        return read_checkpoint(file, "the checkpoint")[0]["engine"]["intake"]["counted"].sum()
 
 
 def is_ready(daemon):

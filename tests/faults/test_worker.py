@@ -48,7 +48,7 @@ def test_an_engine_that_fails_half_way_through_an_event_is_never_saved(tmp_path)
             worker.submit(ten()).result(60)
         assert crashed.wait(60)
     with closing(open_store(str(tmp_path), "default", shared=False)) as store:
-        assert store.load()["engine"]["counted"].sum() == 0
+        assert store.load()["engine"]["intake"]["counted"].sum() == 0
     assert examples_in(tmp_path) == 10
 
 

@@ -43,7 +43,7 @@ class MemoryStore:
     def save(self, state):
         self.checkpoint = state_bytes(state | {"$store": {"stream": "mail"}})
 
-    def append(self, events):
+    def append(self, events, flush):
         self.appends.append(bytes(formats.pack_events(events)))
         return len(self.appends)
 

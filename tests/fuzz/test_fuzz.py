@@ -53,7 +53,7 @@ def with_scan(**changes):
         (with_scan(numbers=b""), "cut short"),
         (with_scan(learners=bytes(8)), "not those of this field"),
         (with_scan(label=2), "<= 1"),
-        (lambda engine: engine["ids"].update(places=engine["ids"]["places"] + 256), "outside"),
+        (lambda engine: engine["intake"]["ids"]["places"].fill(256), "outside"),
         (lambda engine: engine["judge"]["race"]["slots"][0].update(counters=[0, 0, 0]), ">= 1"),
         (lambda engine: engine["judge"]["race"]["events"][0].update(at=np.zeros(1)), "ndarray"),
         (lambda engine: engine["judge"]["contest"].update(rivals=["\ud800"]), "surrogate"),

@@ -29,6 +29,7 @@ PROBES = [
     {"features": [0, -3, 1e9]},
     {"mail": mail(body="<p>buyag <a href='http://example.org/x'>meetbh</a></p>", Content_Type="text/html").decode()},
 ]
+KNOWN = {"id": "known", "text": "meetag", "label": "ham"}
 
 
 def examples(count, seed, **changes):
@@ -59,7 +60,9 @@ def live(stream):
             stream.engine.apply(event)
 
     stream.take(Delivery("made-up", [301], examples(301, 0), []))
-    happen(scans(8, time=10))
+    mailed = READER.records([PROBES[-1] | {"id": "mailed"}], Purpose.scan)
+    happen(Labelled(READER.records([KNOWN]).batch, {}), scans(8, time=10))
+    happen(Scanned(mailed.batch, mailed.references, 10.0, audit_rate=0.0))
     stream.checkpoint()
     saved = figures(stream.engine)
     happen(Labelled(examples(5, 1), {Reason.malformed: 2}), scans(3, time=20), labels(range(4), time=10))
@@ -75,10 +78,14 @@ def counts(engine):
 
 
 def figures(engine):
-    """Counts, and what the leader and each hypothesis say of the probes."""
+    """Counts, and for the leader and each hypothesis, its bounds on error and what it says of the probes."""
     view = engine.view("mail", engine.freeze_leader())
     models = {"leader": view.leader} | {str(runner.id): runner.hypothesis for runner in view.runners}
-    return counts(engine) | {"scores": {name: model.score_many(PROBES).tolist() for name, model in models.items()}}
+    scores = {name: model.score_many(PROBES).tolist() for name, model in models.items()}
+    errors = {
+        str(each.get("id", "leader")): each["error"] for each in (view.status["leader"], *view.status["hypotheses"])
+    }
+    return counts(engine) | {"scores": scores, "errors": errors}
 
 
 def write(folder):
@@ -93,7 +100,7 @@ def write(folder):
             model = field.freeze(column)
             save_model(model, folder / f"{model.scorer.kind}.model")
             recorded[model.scorer.kind] = model.score_many(PROBES).tolist()
-    (folder / "recorded.json").write_text(json.dumps(recorded | {"probes": PROBES}, indent=1) + "\n")
+    (folder / "recorded.json").write_text(json.dumps(recorded, indent=1) + "\n")
 
 
 if __name__ == "__main__":
