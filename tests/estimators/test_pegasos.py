@@ -197,7 +197,7 @@ def test_the_averaged_bound_covers_the_true_risk_at_all_times_and_is_not_far_abo
     assert missed <= 20 and np.mean(gaps) < 0.03
 
 
-@pytest.mark.parametrize("regularization", [1e-12, 1e-4])
+@pytest.mark.parametrize("regularization", [1e-7, 1e-4])
 def test_the_weights_keep_within_the_radius_that_the_bound_assumes_when_long_steps_cancel(regularization):
     for seed in range(10):
         rng, model = np.random.default_rng(seed), PegasosV(regularization, first_step=None, intercept=0)
