@@ -164,7 +164,7 @@ class Judge:
 
     def _reason_to_freeze(self) -> str | None:
         since = self._calendar.judged - self._calendar.last_freeze
-        if since >= _between(self._calendar.last_freeze // 4, _FREEZE_GAPS):
+        if since >= _between(self._calendar.last_freeze // 3, _FREEZE_GAPS):
             return "schedule"
         if since < self._policy.window // 2:
             return None
@@ -178,13 +178,16 @@ class Judge:
         return None
 
     def _freeze(self, at: int, reason: str) -> None:
-        """The leader, and each other learner in turn: one that leads by adapting fast may freeze badly."""
+        """The leader, and each other learner in turn: one that leads by adapting fast may freeze badly.
+
+        Turns start from the end of the field, since the learners at its head are near copies of the first leader.
+        """
         self._calendar.last_freeze = self._calendar.judged
         self._calendar.freezes += 1
         columns = [self.leader.column]
         others = [column for column in self._field.names if column not in columns]
         if others and not self._policy.fp_budget:
-            columns.append(others[self._calendar.freezes % len(others)])
+            columns.append(others[-self._calendar.freezes % len(others)])
         for column in columns:
             if self.race.make_room(at):
                 self.enter(self._field.freeze(column), at, reason)
