@@ -153,6 +153,15 @@ def test_an_uncorrected_scan_trains_with_the_incumbents_verdict():
     assert view_of(engine).counted.tolist() == [[0, 0], [0, 1], [0, 0], [1, 1]]
 
 
+@pytest.mark.parametrize("reported", ["m0", "m2"])
+def test_one_complaint_corrects_every_scan_of_the_same_mail(reported):
+    engine, record = new_engine(), {"mail": "Subject: offer\n\nBuy\n", "rivals": {"old": {"spam": False}}}
+    engine.apply(scanned(with_ids([record] * 3), rate=0))
+    engine.apply(labelled(reported, "spam", "complaint"))
+    engine.apply(TimePassed(DAY))
+    assert view_of(engine).counted.sum(axis=0).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("limit", [{"max_scans": 20}, {"max_scan_bytes": 8_000}])
 def test_scans_stay_within_their_limits_and_audits_crowded_out_count_as_unanswered(limit):
     engine = new_engine(**limit)

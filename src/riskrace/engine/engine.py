@@ -165,7 +165,7 @@ class Engine:
             self._intake.spoil(row)
         answers = origin == Origin.audit and self._scans.answer(scan, label)
         self._scans.cursors.joined += bool(answers or kinds[0] < ids.REPEAT)
-        scan.verdict = 0
+        self._scans.correct(scan)
         if answers:
             self._count_audits(-math.inf)
         return Learned(kinds, np.full(int(kinds[0] < ids.REPEAT), scan.score))

@@ -45,7 +45,7 @@ class Scan(msgspec.Struct, array_like=True, gc=False):
     numbers: bytes
     audit: Audit | None  # until it has been counted
     drawable: bool  # only a replay scans what is no fair sample of the traffic
-    rescanned: bool = False  # the same message came again, and now finds the later scan
+    rescanned: bool = False  # the same message came again: the later scan is found, and trains, in its place
 
     def features(self) -> Features:
         keys, number_keys = (np.frombuffer(bytearray(part), np.int32) for part in (self.keys, self.number_keys))
@@ -104,6 +104,10 @@ class Scans:
         named = self._by_id.get(id)
         return named if named and named.digest == digest else self._by_digest.get(digest, named)
 
+    def correct(self, scan: Scan) -> None:
+        """The message has a label, so no scan of it is to train as `auto`."""
+        scan.verdict = self._by_digest.get(scan.digest, scan).verdict = 0
+
     def answer(self, scan: Scan, label: int) -> bool:
         """Whether this is the first answer to an audit that is still open."""
         if not scan.audit or scan.audit.label:
@@ -144,7 +148,7 @@ class Scans:
         ):
             standing.append(self._scans[cursors.auto_from])
             cursors.auto_from += 1
-        return [scan for scan in standing if scan.verdict]
+        return [scan for scan in standing if scan.verdict and not scan.rescanned]
 
     @property
     def next_deadline(self) -> float:
