@@ -9,6 +9,7 @@ import numpy as np
 
 from riskrace.arrays import Bytes
 from riskrace.compiled import inlined
+from riskrace.records.wide import eight_bytes, put_eight_bytes, reversed_bytes
 
 NIL, FALSE, TRUE, BINARY, FLOAT, STRING, ARRAY, MAP = 0xC0, 0xC2, 0xC3, 0xC6, 0xCB, 0xDB, 0xDD, 0xDF
 HEAD_BYTES, FLOAT_BYTES = 5, 9  # as written here
@@ -54,10 +55,7 @@ def read_head(data: Bytes, at: int) -> tuple[int, int, int]:
 
 @inlined
 def read_float(data: Bytes, start: int) -> float:
-    bits = 0
-    for offset in range(8):
-        bits = bits << 8 | byte_at(data, start + offset)
-    return np.int64(bits).view(np.float64)
+    return np.int64(reversed_bytes(eight_bytes(data, start))).view(np.float64)
 
 
 @inlined
@@ -71,9 +69,7 @@ def write_head(out: Bytes, at: int, kind: int, size: int) -> int:
 @inlined
 def write_float(out: Bytes, at: int, value: float) -> int:
     out[np.uint64(at)] = FLOAT
-    bits = np.float64(value).view(np.int64)
-    for offset in range(8):
-        out[np.uint64(at + 1 + offset)] = bits >> (56 - 8 * offset)
+    put_eight_bytes(out, at + 1, reversed_bytes(np.float64(value).view(np.int64)))
     return at + FLOAT_BYTES
 
 

@@ -21,15 +21,32 @@ _BLOCK = ir.VectorType(ir.IntType(8), BLOCK)
 _LOW_BITS = np.array([(1 << count) - 1 for count in range(BLOCK + 1)], np.uint64).view(np.int64)
 
 
-def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _WORD) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _WORD) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.load(builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer()), align=1)
+    return builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
 
 
 @_intrinsic
 def eight_bytes(_: Any, data: Any, at: Any) -> Any:
     """data[at:at + 8] as an integer, the first byte lowest."""
-    return types.int64(data, types.int64), _load
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=1)
+
+    return types.int64(data, types.int64), lower
+
+
+@_intrinsic
+def put_eight_bytes(_: Any, data: Any, at: Any, word: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=1)
+
+    return types.void(data, types.int64, types.int64), lower
+
+
+@_intrinsic
+def reversed_bytes(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.bswap(values[0])
 
 
 @_intrinsic
@@ -40,7 +57,7 @@ def matching(_: Any, data: Any, at: Any, mask: Any, value: Any) -> Any:
         first = ir.VectorType(ir.IntType(32), BLOCK)(None)
         singles = (builder.insert_element(_BLOCK(None), byte, _WORD(0)) for byte in values[2:])
         masks, wanted = (builder.shuffle_vector(single, single, first) for single in singles)
-        block = _load(context, builder, signature, values, _BLOCK)
+        block = builder.load(_address(context, builder, signature, values, _BLOCK), align=1)
         return builder.bitcast(builder.icmp_unsigned("==", builder.and_(block, masks), wanted), _WORD)
 
     return types.int64(data, types.int64, types.uint8, types.uint8), lower

@@ -21,6 +21,7 @@ from riskrace.records.packed import (
     write_string,
 )
 from riskrace.records.tokens import trimmed
+from riskrace.records.wide import BLOCK, PADDING, eight_bytes, put_eight_bytes
 
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 _STRAY, _OPEN = -1, -2
@@ -62,8 +63,8 @@ class Cells(NamedTuple):
         names = [pack(name) for name in columns]
         name_stops = np.cumsum([0, *map(len, names)])
         row_bytes = HEAD_BYTES + name_stops[-1] + FLOAT_BYTES * len(columns)
-        out = np.empty(len(self.data) + row_bytes * (len(self.firsts) + 1), np.uint8)
-        named = np.frombuffer(b"".join(names), np.uint8), name_stops, np.array([*columns.values()], np.int64)
+        out = np.empty(len(self.data) + row_bytes * (len(self.firsts) + 1) + BLOCK, np.uint8)
+        named = np.frombuffer(b"".join(names) + PADDING, np.uint8), name_stops, np.array([*columns.values()], np.int64)
         return out[: _pack_features(self.data, self.spans, self.firsts, *named, decimal_mark, out)].tobytes()
 
 
@@ -168,8 +169,12 @@ def _pack_features(
     for first in firsts:
         at = write_head(out, at, MAP, len(columns))
         for index in range(len(columns)):
-            for name_at in range(name_stops[index], name_stops[index + 1]):
-                out[np.uint64(at)], at = byte_at(names, name_at), at + 1
+            name_start, name_stop = name_stops[np.uint64(index)], name_stops[np.uint64(index + 1)]
+            offset = 0
+            while offset < name_stop - name_start:
+                put_eight_bytes(out, at + offset, eight_bytes(names, name_start + offset))
+                offset += 8
+            at += name_stop - name_start
             cell = np.uint64(first + columns[index])
             start, stop = spans[cell, 0], spans[cell, 1]
             is_number, value = read_number(data, start, stop, decimal_mark)
