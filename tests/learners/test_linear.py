@@ -47,7 +47,7 @@ def adaptive_step(recipe, _, weights, squares, pair):
     losses, total = [math.log1p(math.exp(-y * score)) for _, y, score in pair], 0
     for loss, (x, y, score) in zip(losses, pair, strict=True):
         slope = 1 / (1 + math.exp(y * score))
-        pull = y * (0.5 + recipe.variance_weight * (2 * loss - sum(losses))) * slope * (slope > 0.02)
+        pull = y * (0.5 + recipe.variance_weight * (2 * loss - sum(losses))) * slope * (slope > 0.05)
         total += pull
         for key, value in x.items():
             squares[key] += (pull * value) ** 2

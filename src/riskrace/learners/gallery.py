@@ -27,13 +27,13 @@ class Gallery:
         if not isinstance(scorer, LinearScorer):
             self._others[slot] = hypothesis
             return
-        buckets = Features.blank(0)._replace(keys=known.indicators.buckets, number_keys=known.numbers.buckets)
-        rows = self._vocabulary.assign(buckets)
+        vocabulary = self._vocabulary
+        rows, number_rows = vocabulary.adopt(known)
         self._reserve()
-        _fill(self._weights[: self._vocabulary.indicators.size, slot], rows.keys, scorer.weights)
+        _fill(self._weights[: vocabulary.indicators.size, slot], rows, scorer.weights)
         columns: list[Array] = [scorer.number_weights, known.means, known.variances]
         for table, values in zip(self._numbers, columns, strict=True):
-            _fill(table[: self._vocabulary.numbers.size, slot], rows.number_keys, values)
+            _fill(table[: vocabulary.numbers.size, slot], number_rows, values)
         self._intercepts[0, slot], self._thresholds[slot] = scorer.intercept, hypothesis.threshold
 
     def clear(self, slot: int) -> None:
@@ -56,8 +56,9 @@ class Gallery:
         self._numbers = [with_room(table, self._vocabulary.numbers.size) for table in self._numbers]
 
 
-def _fill(column: Array, rows: Keys, values: Array) -> None:
-    """Scatter into a dense copy first: a table's column is slow to walk, so it is walked once."""
-    dense = np.zeros(len(column), column.dtype)
-    dense[rows] = values[1:]
-    column[:] = dense
+def _fill(column: Array, rows: Keys | None, values: Array) -> None:
+    """A table's column is slow to walk, so it is walked once, and in order."""
+    if rows is not None:
+        values, scattered = np.zeros(len(column), column.dtype), values[1:]
+        values[rows] = scattered
+    column[: len(values)], column[len(values) :] = values, 0

@@ -24,7 +24,7 @@ ADAPTIVE, DAMPING, MOST_SQUARES, EMPHASIS, BAYES_WEIGHT = range(6, SETTINGS := 1
 # Rows of `levels`.
 PAIRS, SCALE, SQUARED_NORM, INTERCEPT = range(4)
 
-_NEGLIGIBLE = 0.02  # a logistic slope below this trains nothing
+_NEGLIGIBLE = 0.05  # a logistic slope below this trains nothing
 _MOST_PAIR_WEIGHT = 100.0  # unbounded, a large loss makes a larger one, and the weights overflow
 _SMALLEST_SCALE = 1e-9  # a scale below this is folded into the weights, long before they overflow
 
@@ -70,8 +70,10 @@ def score_row(state: LinearState, rows: Features, example: int) -> Lanes:
     balance, votes = balance_of(leanings), np.float32(0.0)
     plain = leaned = load(state.weights, 0)  # row 0 holds zeros
     for cell in range(np.uint64(rows.starts[example]), np.uint64(rows.starts[example + 1])):
-        prefetch(state.weights, ahead(rows.keys, cell))
-        prefetch(state.sightings, ahead(rows.keys, cell))
+        coming = ahead(rows.keys, cell)
+        prefetch(state.weights, coming)
+        prefetch(state.squares, coming)
+        prefetch(state.sightings, coming)
         weights, lean = load(state.weights, rows.keys[cell]), leaning(leanings, balance, rows.keys[cell])
         plain += weights
         leaned += weights * abs(lean)

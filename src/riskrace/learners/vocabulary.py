@@ -88,6 +88,16 @@ class Vocabulary:
             self.counts, self.means, self.variances = (with_room(part, self.numbers.size) for part in self._moments())
         return rows
 
+    def adopt(self, other: "Vocabulary") -> tuple[Keys | None, Keys | None]:
+        """The rows here of another vocabulary's indicators and numbers. None if they are the same as there."""
+        if other.is_copy_of(self):
+            return None, None
+        rows = self.assign(Features.blank(0)._replace(keys=other.indicators.buckets, number_keys=other.numbers.buckets))
+        return rows.keys, rows.number_keys
+
+    def is_copy_of(self, other: "Vocabulary") -> bool:
+        return self.indicators.row_of is other.indicators.row_of
+
     def scale(self, rows: Features, *, observe: bool = False) -> Features:
         """`rows` with numbers as learners see them. With `observe`, each then joins the moments."""
         if not len(rows.numbers):
@@ -102,7 +112,7 @@ class Vocabulary:
     def state(self, within: "Vocabulary | None" = None) -> State:
         """Where this is a frozen copy of `within`, which is saved too, the buckets need only be counted."""
         state: State = {"moments": self._moments()}
-        if within and within.indicators.row_of is self.indicators.row_of:
+        if within and self.is_copy_of(within):
             return state | {"size": self.indicators.size}
         buckets = {"indicators": self.indicators.buckets, "numbers": self.numbers.buckets}
         return state | buckets | {"hash_bits": self.hash_bits}
