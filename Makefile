@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FUZZ_SECONDS ?= 600
 
-.PHONY: fuzz demo test lint
+.PHONY: demo test lint bench fuzz
 
 demo: .venv/.installed
 	$(BIN)/riskrace demo
 
 test: .venv/.dev
+	$(BIN)/riskrace compile
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
@@ -15,13 +17,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-FUZZ_SECONDS ?= 600
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(SUITES)
 
 fuzz: .venv/.fuzz
 	for target in readers loaders api; do $(BIN)/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit; done
-
-bench: .venv/.dev .venv/.bench
-	$(BIN)/python -m benchmarks $(SUITES)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -32,4 +32,5 @@ $(BIN)/pip:
 
 .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m compileall -q src
 	touch $@
