@@ -1,3 +1,4 @@
+import bz2
 import csv
 import io
 import json
@@ -46,6 +47,36 @@ def test_a_table_however_saved_gives_the_batch_that_json_gives(text):
     decoded = read_file(text)
     assert decoded.rejections == []
     assert rows_of(decoded) == rows_of(READER.records(RECORDS))
+
+
+PUBLISHED_AS = {
+    "v1 and v2": ("v1,v2,,,\n", "{word},{text},,stray,\n"),
+    "category and message": ("Category;Message\n", "{word};{text}\n"),
+    "label and message": ("label,message\n", "{word},{text}\n"),
+    "content and class": ("CONTENT,CLASS\n", "{text},{bit}\n"),
+    "spam above digits": ("body,spam\n", "{text},{bit}\n"),
+    "spam above words": ("text,spam\n", "{text},{word}\n"),
+    "the label twice": (",label,text,label_num\n", "7,{word},{text},{bit}\n"),
+    "no header": ("", "{word},{text}\n"),
+    "no header, text first": ("My messages\n", "{text}\t{bit}\n"),
+}
+
+
+@pytest.mark.parametrize(("header", "row"), PUBLISHED_AS.values(), ids=PUBLISHED_AS)
+def test_labels_and_text_under_other_names_give_the_batch_that_json_gives(header, row):
+    texts = ["Claim your prize right now", "See you at the station", "今日は駅で会いましょう"]
+    rows = [row.format(text=text, bit=int(not n), word="ham" if n else "spam") for n, text in enumerate(texts)]
+    decoded = read_file(header + "".join(rows))
+    assert decoded.rejections == []
+    assert rows_of(decoded) == rows_of(READER.records([{"text": t, "label": not n} for n, t in enumerate(texts)]))
+
+
+def test_numbers_and_short_or_repeated_strings_stay_features_under_any_name():
+    table = "v1,message,agent,Class\n" + "".join(f"{n % 2},id {n},one and the same name,{n // 2}\n" for n in range(4))
+    features = [{"v1": n % 2, "message": f"id {n}", "agent": "one and the same name"} for n in range(4)]
+    expected = READER.records([{"features": each, "label": n // 2} for n, each in enumerate(features)])
+    assert rows_of(read_file(table)) == rows_of(expected)
+    assert detect(table.encode(), "-", READER).remarks == ['column "Class" is read as the label']
 
 
 def test_the_published_sms_file_gives_the_batch_that_json_gives():
@@ -162,7 +193,12 @@ def test_a_header_may_be_longer_than_the_usual_sample():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("text,class\nhello,ham\n", 'no column is named "label"'),
+        ("text,filter,truth\nhello,ham,spam\n", 'no column is named "label"'),
+        ("size,is_new\n1.5,0\n2.5,1\n", 'no column is named "label"'),
+        ("0.5,7,spam\n0.25,8,ham\n", 'no column is named "label"'),
+        ("From a@example.org Mon Jan  1 00:00:00 2024\nSubject: hi\n", "--ham or --spam"),
+        (b"PK\x03\x04\x14\0", "Unpack it"),
+        (bz2.compress(b"1 1:1\n"), "Unpack it"),
         ("1\t0.5\t0.25\n0\t0.5\t0.75\n", 'no column is named "label"'),
         ("x,X,label\n1,2,1\n", 'names column "x" 2 times'),
         ("x;label\n1,234;1\n", "decimal comma or a thousands separator"),

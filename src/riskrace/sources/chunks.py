@@ -1,5 +1,6 @@
 """Cutting a file's content into deliveries."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,8 @@ from riskrace.records.reader import Reader
 from riskrace.sources.content import Content
 from riskrace.sources.delivery import MAX_RAW_BYTES, Delivery, Refused
 from riskrace.sources.progress import Progress, SavedPosition, count_lines, source_of
+
+log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 256 << 10
 
@@ -37,6 +40,7 @@ class Chunks:
         self._offset = self._lines = 0  # of what comes before `_pending`
         self._pending = b""  # read, and not yet part of a delivery
         self._oversized: Refused | None = None  # the record being passed over
+        self._remarks: list[str] = []  # those last logged
         content.go_back(0)
 
     def resume(self) -> Iterator[None]:
@@ -112,6 +116,9 @@ class Chunks:
         return data
 
     def _decode(self, data: bytes) -> tuple[Batch, list[Refused]]:
+        if self._remarks != self._format.remarks:
+            self._remarks = self._format.remarks
+            log.warning("%s: %s", self._content.name, "; ".join(self._remarks) or "its columns are read as named")
         decoded = self._format.decode(data)
         lines = data.split(b"\n") if decoded.rejections else []
         return decoded.batch, [

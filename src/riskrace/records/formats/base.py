@@ -12,6 +12,7 @@ class Format(ABC):
     def __init__(self, reader: Reader, start: int) -> None:
         self.reader = reader
         self.start = start  # bytes of byte-order mark, title and header, to skip
+        self.remarks: list[str] = []  # what was inferred that the user should know
 
     def cut(self, data: bytes) -> int:
         """The length of the longest prefix that holds whole records."""

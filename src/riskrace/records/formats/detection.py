@@ -2,13 +2,25 @@
 
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator
 from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
 
 from riskrace.errors import InputError
 from riskrace.records.columns import quoted
 from riskrace.records.decoded import MAX_RECORD_BYTES
 from riskrace.records.formats.base import Format, JsonLines, broken_lines
 from riskrace.records.formats.cells import Cells, Dialect, split_cells
+from riskrace.records.formats.roles import (
+    Column,
+    is_header,
+    label_and_text,
+    label_column,
+    renamed,
+    sample_columns,
+)
 from riskrace.records.formats.svmlight import Svmlight
 from riskrace.records.formats.table import Table
 from riskrace.records.reader import Reader
@@ -24,6 +36,15 @@ _DOCUMENT = re.compile(rb'\s*(\[\s*\{|\{[ \t\r]*\n\s*")')
 _SVMLIGHT = re.compile(rb"\s*[-+\w.]+(\s+qid:\S+)?(\s+\d+:[-+\w.]+)++\s*(#|$)")
 _QUOTED = re.compile(rb'[^\t]*\t"([^"]|"")*+"\s*')
 _NUMBER = re.compile(rb"\s*[-+]?[\d.,]+\s*")
+_PACKED = re.compile(rb"PK\x03\x04|BZh\d1AY|\x28\xb5\x2f\xfd|PAR1\x15|.{257}ustar[\0 ]", re.DOTALL)
+
+
+class _Header(NamedTuple):
+    names: list[str]
+    unnamed: int  # the empty cells after them
+    stop: int
+    rows: Cells
+    columns: list[Column]  # a sample of the rows
 
 
 def detect(head: bytes, name: str, reader: Reader) -> Format:
@@ -35,6 +56,10 @@ def detect(head: bytes, name: str, reader: Reader) -> Format:
 
 
 def _detect(head: bytes, name: str, reader: Reader) -> Format:
+    if _PACKED.match(head):
+        raise InputError(
+            "this is an archive, a workbook or Parquet. Unpack it, or save it as CSV; .gz and .xz are read."
+        )
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or b"\0" in head[:4]:
         raise InputError("this is UTF-16 text or binary data. Save it as UTF-8 text.")
     start = len(BOM_UTF8) * head.startswith(BOM_UTF8)
@@ -45,7 +70,10 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
     if b"\r" in text.strip() and b"\n" not in text:
         raise InputError("its lines end with a bare carriage return. Save it with LF or CRLF line ends.")
     if _DOCUMENT.match(text):
-        raise InputError("this is a JSON array or indented JSON. Write one object a line, as `jq -c` does.")
+        raise InputError(
+            "this is a JSON array or indented JSON. "
+            "Write one object a line: `jq -c .[]` does it for an array, and `jq -c .` for objects."
+        )
     lines = [line for line in text.split(b"\n") if line.strip() and not line.lstrip().startswith(b"#")][:_LINES]
     if not text.strip() or _OBJECT.match(text):
         return JsonLines(reader, start)
@@ -67,30 +95,69 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
         return JsonLines(reader, start)
     if pairs or _has_suffix(name, ".svm", ".svmlight", ".libsvm"):
         return Svmlight(reader, start)
+    if table := _table_by_content(text, start, reader):
+        _require_utf8(text)
+        return table
+    if text.startswith(b"From "):
+        raise InputError("this is a mailbox, which holds no labels. Name it with --ham or --spam.")
     first = quoted((lines or [text])[0].decode(errors="replace").strip())
     raise InputError(
-        'no column is named "label" in a header, and this is not JSON Lines, svmlight or label<TAB>text. '
-        f'It starts {first}. Add a header that names one column "label".'
+        f'no column is named "label", and this is not JSON Lines, svmlight or lines of spam or ham<TAB>text. '
+        f"It starts {first}. "
+        'A table needs a header that names each column, and the one to predict "label".'
+    )
+
+
+def _splits(text: bytes) -> Iterator[tuple[int, Cells]]:
+    return (
+        (separator, split_cells(text, Dialect(separator, _REACH))) for separator in _SEPARATORS if separator in text
     )
 
 
 def _table(text: bytes, start: int, reader: Reader) -> Table | None:
     """The table under the first row that, cut at some separator, has a cell "label" and another."""
-    headers = []
-    for separator in _SEPARATORS:
-        if separator in text:
-            cells = split_cells(text, Dialect(separator, _REACH))
-            if (row := _header_row(cells)) is not None:
-                headers.append((cells.places[row], -cells.filled[row], separator, row, cells))
+    headers = [
+        (cells.places[row], -cells.filled[row], separator, row, cells)
+        for separator, cells in _splits(text)
+        if (row := _header_row(cells)) is not None
+    ]
     if not headers:
         return None
     _, _, separator, row, cells = min(headers)
-    names, sample = cells.row(row)[: cells.filled[row]], cells.take(slice(row + 1, None))
-    if len(sample.filled) > 1 and (sample.filled == cells.widths[row] + 1).all() and names[-1].lower() != "text":
+    header = _header(cells, row, len(text))
+    return _under(header, [*map(str.lower, header.names)].index("label"), separator, start, reader)
+
+
+def _table_by_content(text: bytes, start: int, reader: Reader) -> Table | None:
+    """A table whose labels stand under another name, or two columns of labels and text with no header."""
+    for separator, cells in _splits(text):
+        if not (cells.filled > 1).any():
+            continue
+        row = int(np.argmax(cells.filled > 1))
+        header = _header(cells, row, len(text))
+        label = label_column(header.names, header.columns, reader)
+        if label is not None and is_header(header.names, label, header.columns, reader):
+            return _under(header, label, separator, start, reader)
+        if names := label_and_text(header.names, header.columns, reader):
+            after_title = int(cells.stops[row - 1]) if row else 0
+            return Table(reader, start + after_title, Dialect(separator, _REACH), names)
+    return None
+
+
+def _header(cells: Cells, row: int, size: int) -> _Header:
+    names, rows = cells.row(row)[: cells.filled[row]], cells.take(slice(row + 1, None))
+    if len(rows.filled) > 1 and (rows.filled == cells.widths[row] + 1).all() and names[-1].lower() != "text":
         names.insert(0, "")  # R leaves row names out of the header
+    unnamed = int(cells.widths[row] - cells.filled[row])
+    return _Header(names, unnamed, min(int(cells.stops[row]), size), rows, sample_columns(rows, len(names)))
+
+
+def _under(header: _Header, label: int, separator: int, start: int, reader: Reader) -> Table:
+    names, remarks = renamed(header.names, label, header.columns, reader)
     reach = MAX_RECORD_BYTES // 2 if "mail" in map(str.lower, names) else _REACH
-    table = Table(reader, start + min(int(cells.stops[row]), len(text)), Dialect(separator, reach), names)
-    table.learn_decimal_mark(sample)
+    table = Table(reader, start + header.stop, Dialect(separator, reach), names + [""] * header.unnamed)
+    table.learn_decimal_mark(header.rows)
+    table.remarks = remarks
     return table
 
 
@@ -125,4 +192,7 @@ def _require_utf8(text: bytes) -> None:
     """Refuse a file in another encoding, whose accented rows would all be lost. One damaged row is only rejected."""
     broken = broken_lines(text)
     if len(broken) > 1 and 2 * len(broken) > sum(not line.isascii() for line in text.split(b"\n")):
-        raise InputError(f"line {broken[0] + 1} and others are not UTF-8. Save the file as UTF-8.")
+        raise InputError(
+            f"line {broken[0] + 1} and others are not UTF-8. Save the file as UTF-8. "
+            "For Latin-1, `iconv -f latin1 -t utf-8` does it."
+        )
