@@ -55,6 +55,17 @@ def test_scores_line_up_with_the_accepted_examples_and_bad_neighbours_cost_nothi
     assert len(result.stderr.splitlines()) < 20
 
 
+def test_input_that_would_mislead_gets_a_caution_and_sound_input_none(examples):
+    def said(rows):
+        return riskrace("replay", "-", "--json", input="Category,Message\n" + "".join(rows)).stderr
+
+    ham, spam = ([f"{label},see you at the {n}th gate\n" for n in range(100)] for label in ("ham", "spam"))
+    assert "sorted by label" in said(ham + spam)
+    one_class = said([*spam, "not spam,see you\n"])
+    assert all(words in one_class for words in ("is spam", "RISKRACE_LABELS", '"Message" is read as the text'))
+    assert riskrace("replay", examples, "--json").stderr == ""
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(None, "no such file"), ("", "no record"), ('{"text": "a", "label": "junk"}\n', 'label "junk" is neither')],

@@ -35,6 +35,9 @@ def check_inputs(arguments: Namespace) -> None:
     for name in (*arguments.files, *arguments.ham, *arguments.spam):
         if name != "-" and not Path(name).exists():
             raise InputError(f"Cannot read {name}: there is no such file.")
+    for name in arguments.files:
+        if name != "-" and Path(name).is_dir():
+            raise InputError(f"{name} is a folder. Name the files in it, or give folders of mail to --ham and --spam.")
 
 
 def check_output(arguments: Namespace, flag: str, name: str) -> None:

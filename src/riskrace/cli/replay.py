@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from riskrace.arrays import Floats
+from riskrace.cli.cautions import Cautions
 from riskrace.cli.inputs import Input, check_inputs, check_output, open_inputs, progress
 from riskrace.cli.logs import start_logging
 from riskrace.daemon.refusals import Refusals
@@ -38,16 +39,18 @@ def replay(arguments: Namespace) -> None:
         refusals = stack.enter_context(closing(Refusals(settings)))
         store = open_store(settings.state, settings.stream, shared=False) if settings.state else None
         stream = stack.enter_context(closing(Stream(settings.stream, settings, store, refusals)))
-        run = Replay(stream, arguments.delay, write_scores)
+        run, cautions = Replay(stream, arguments.delay, write_scores), Cautions()
         try:
             for name, source in open_inputs(arguments, settings.reader(), stream.positions.get if store else None):
-                _read(run, name, source, stream)
+                _read(run, name, source, stream, cautions)
         except (InputError, KeyboardInterrupt):  # raised between deliveries, so what came before is whole
             run.finish()
             raise
         run.finish()
         view = stream.view(stream.engine.freeze_leader())
         write_report(view)
+    for caution in cautions:
+        log.warning("%s", caution)
     if arguments.json:
         sys.stdout.buffer.write(msgspec.json.encode(view.status) + b"\n")
     else:
@@ -56,10 +59,10 @@ def replay(arguments: Namespace) -> None:
         show_status(view.status)
 
 
-def _read(run: Replay, name: str, source: Input, stream: Stream) -> None:
+def _read(run: Replay, name: str, source: Input, stream: Stream, cautions: Cautions) -> None:
     usable = False
     with progress(name, source) as show:
-        for usable in run.read(name, _between_signals(source)):  # noqa: B007
+        for usable in run.read(name, _between_signals(cautions.watch(source))):  # noqa: B007
             show(stream.engine.examples)
     if source.already_read:
         log.warning("%s is already in this state, and was not counted again", name)

@@ -21,15 +21,17 @@ _LONGEST_TERM = 60
 def show_status(status: Json) -> None:
     console, leader, race = _console(), status["leader"], status["race"]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in status["rejected_by_reason"].items())
-    counts = f"{status['examples']:,} examples, {status['rejected']:,} rejected" + (f" ({reasons})" if reasons else "")
-    repeats = f", {status['repeats']:,} repeats" if status["repeats"] else ""
+    counts = f"{_some(status['examples'], 'example')}, {status['rejected']:,} rejected" + (
+        f" ({reasons})" if reasons else ""
+    )
+    repeats = f", {_some(status['repeats'], 'repeat')}" if status["repeats"] else ""
     console.print(f"Stream {printable(status['stream'])}: {counts}{repeats}", style="bold")
     if status["note"]:
         console.print(f"{status['note']} Scoring follows {leader['learner']}.")
         return
     error, moment = leader["error"], "at scan time" if status["judged_at"] == "scan" else "just before each label"
-    mistakes = round(error["estimate"] * error["count"])
-    console.print(f"The leader, now {leader['learner']}, made {mistakes:,} mistakes in {error['count']:,} audits.")
+    mistakes = _some(round(error["estimate"] * error["count"]), "mistake")
+    console.print(f"The leader, now {leader['learner']}, made {mistakes} in {_some(error['count'], 'audit')}.")
     console.print(f"Judged {moment}. Each interval holds with {status['confidence'] * 100:.6g}% confidence.")
     if unanswered := status["audits"]["unanswered"]:
         console.print(f"{unanswered:,} unanswered audits widen the intervals.")
@@ -123,6 +125,10 @@ def _table(*headings: str) -> Table:
 
 def _console() -> Console:
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _interval(interval: Json, gap: str = " ") -> str:

@@ -11,6 +11,12 @@ Position = Any
 """JSON that only its source understands. It is saved with the state that the records before it produced."""
 
 MAX_RAW_BYTES = 64 << 10
+REMEDIES = {
+    Reason.no_label: 'A record needs the key "label", in lower case.',
+    Reason.no_features: 'A record needs the key "text", "features", "mail" or "mail_base64". Others are ignored.',
+    Reason.unknown_label: 'Give other label words their meaning: RISKRACE_LABELS=\'{"yes": "spam", "no": "ham"}\'',
+    Reason.unknown_source: 'If "source" means something else in your data, rename or remove it.',
+}
 
 
 class Refused(NamedTuple):
@@ -22,7 +28,8 @@ class Refused(NamedTuple):
 
 def nothing_usable(name: str, reasons: Counter[Reason], first: Refused) -> InputError:
     counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
-    return InputError(f"{name} has no usable record ({counts}). The first, {first.where}: {first.detail}.")
+    cause = f"{name} has no usable record ({counts}). The first, {first.where}: {first.detail}."
+    return InputError(f"{cause} {REMEDIES.get(first.reason, '')}".rstrip())
 
 
 class Delivery(NamedTuple):

@@ -15,12 +15,13 @@ from riskrace.engine import ids
 from riskrace.engine.events import Entered, Labelled
 from riskrace.engine.intake import Learned
 from riskrace.records.decoded import Purpose, Reason, upheld
-from riskrace.sources.delivery import MAX_RAW_BYTES, Refused
+from riskrace.sources.delivery import MAX_RAW_BYTES, REMEDIES, Refused
 from riskrace.store.models import read_model
 from riskrace.web.problems import Problem, json_response
 from riskrace.web.requests import error_of, read_records, service_of, stream_of, with_body
 
 _LISTED_ERRORS = 100
+_REMEDIES = REMEDIES | {Reason.malformed: "Send one JSON object a line; for a file, use curl --data-binary, not -d."}
 
 
 @with_body
@@ -86,7 +87,6 @@ async def _learn(request: Request, body: bytes, purpose: Purpose, **fixed: str) 
     if len(batch) == unmatched:
         first = rejections[0]
         status = 413 if first.reason == Reason.too_large else 422
-        raise Problem(
-            status, f"No record is usable. Line {first.place + 1}: {first.detail}.", None, **answer, errors=errors
-        )
+        cause = f"No record is usable. Line {first.place + 1}: {first.detail}. {_REMEDIES.get(first.reason, '')}"
+        raise Problem(status, cause.rstrip(), None, **answer, errors=errors)
     return answer | {"errors": errors}
