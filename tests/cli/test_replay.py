@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,6 +54,13 @@ def test_scores_line_up_with_the_accepted_examples_and_bad_neighbours_cost_nothi
     assert status["rejected_by_reason"] == {"malformed": 40, "no_features": 40, "no_label": 40, "unknown_label": 40}
     assert 'line 3 (unknown_label): label "maybe"' in result.stderr
     assert len(result.stderr.splitlines()) < 20
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_to_a_full_disk_fails_with_the_cause_and_no_traceback(examples):
+    command = [*COMMAND, "replay", examples, "--scores", "/dev/full"]
+    result = subprocess.run(command, env=environment(), capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr) == (1, "riskrace: [Errno 28] No space left on device\n")
 
 
 def test_input_that_would_mislead_gets_a_caution_and_sound_input_none(examples):

@@ -23,9 +23,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # whoever read the output has seen enough
+    except OSError as error:  # such as output to a full disk, which must not be flushed again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        if isinstance(error, BrokenPipeError):  # whoever read the output has seen enough
+            return 128 + signal.SIGPIPE
+        print(f"riskrace: {error}", file=sys.stderr)
+        return 1
     return 0
 
 
