@@ -5,13 +5,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 from msgspec import Meta
 
 from riskrace.engine.spec import Policy, Seconds
 from riskrace.errors import InputError
+from riskrace.records.columns import quoted
 from riskrace.records.reader import Reader
 from riskrace.sources.kafka.settings import KafkaSettings
 
@@ -74,7 +75,16 @@ def load_settings(config: str | None, environment: Mapping[str, str], flags: Map
     try:
         return msgspec.convert(merged, Settings, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"A setting is wrong: {str(error).replace('$.', '').rstrip('.')}.") from None
+        raise InputError(_explained(str(error))) from None
+
+
+def _explained(error: str) -> str:
+    cause, _, place = error.partition(" - at `$.")
+    name = place.rstrip("`").removesuffix("[...]")
+    kind = get_type_hints(Settings).get(name)
+    kind = get_args(kind)[-1] if get_origin(kind) is dict else kind
+    choices = f" Use {' or '.join(map(quoted, get_args(kind)))}." if get_origin(kind) is Literal else ""
+    return f"{f'The setting {name}' if name else 'A setting'} is wrong: {cause.rstrip('.')}.{choices}"
 
 
 def _read(path: str) -> dict[str, Any]:
