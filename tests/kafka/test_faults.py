@@ -60,7 +60,7 @@ def test_a_topic_created_again_is_not_mistaken_for_the_old_one(broker, streams):
     topic = read_ten(broker, streams)
     with reading(broker.address, streams, topic):
         broker.admin.delete_topics([topic])
-        assert "has been deleted" in eventually(lambda: streams[topic].problem)
+        eventually(lambda: "has been deleted" in (streams[topic].problem or ""))  # a fetch may fail first
         broker.produce(broker.topic(topic), examples(100, 115))
         eventually(lambda: "created again" in streams[topic].problem)
     assert "created again" in gap(broker, streams, topic)

@@ -25,7 +25,7 @@ def serve(arguments: Namespace) -> None:
     start_logging(logging.INFO, timed=True)
     settings = load_settings(arguments.config, os.environ, {flag: getattr(arguments, flag) for flag in _FLAGS})
     settings = msgspec.structs.replace(settings, state=settings.state or DEFAULT_STATE)
-    log.info("Starting. The first start compiles the kernels, which takes about half a minute")
+    log.info("Starting. The first start compiles the kernels, which takes up to half a minute")
     run(settings, lambda url: log.info("Ready at %s", url))
 
 
@@ -40,7 +40,7 @@ def demo(arguments: Namespace) -> None:
     start_logging(logging.INFO, timed=True)
     logging.getLogger("riskrace.daemon").setLevel(logging.WARNING)
     environment = {name: os.environ.get(name, "") for name in ("RISKRACE_LISTEN", "RISKRACE_TOKEN")}
-    log.info("Starting the demo; Ctrl-C ends it. The first start compiles the kernels, which takes about half a minute")
+    log.info("Starting the demo; Ctrl-C ends it. The first start compiles the kernels, which takes up to half a minute")
     with folder as state:
         settings = load_settings(None, environment, {"state": state, "listen": arguments.listen})
         run(settings, lambda url: print(url, flush=True), feed_generated)

@@ -64,6 +64,8 @@ class Hypothesis:
         return self._raw_scores(self._read([record])).item() - self.threshold
 
     def score_many(self, records: Sequence[Mapping[str, Any]]) -> Floats:
+        if isinstance(records, Mapping | str):
+            raise InputError("score_many takes a list of records. For one record, use score.")
         return self.scores(self._read(records))
 
     def explain(self, record: Mapping[str, Any], terms: int = 10) -> list[Term]:

@@ -61,6 +61,10 @@ def test_subject_and_decoded_parts_are_the_running_text():
     assert {"attachment=application/zip", "extension=zip"} <= set(read_mail(raw).categories)
 
 
+def test_a_body_with_no_charset_is_read_as_utf_8():
+    assert "Привет, мир" in read_mail("Subject: x\n\nПривет, мир".encode()).fields[0][1]
+
+
 def test_dates_and_ids_are_not_features():
     assert features(mail(1, References="<a@b>", X_Riskrace_Id="a")) == features(mail(99999, References="<c@d>"))
 

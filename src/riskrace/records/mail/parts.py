@@ -44,6 +44,8 @@ def _whole_lines(piece: bytes) -> bytes:
 
 
 def _parsed(kind: bytes, encoding: bytes, body: bytes) -> Parts:
+    if kind[:5].lower() == b"text/" and b"charset" not in kind.lower():
+        kind = kind.rstrip(b"; ") + b"; charset=utf-8"
     head = b"Content-Type: %b\nContent-Transfer-Encoding: %b\n\n" % (kind[:MAX_HEADER_BYTES], encoding[:100])
     try:
         mail = parse_email(head + body, mode="lazy")
