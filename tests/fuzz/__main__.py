@@ -42,6 +42,7 @@ def fuzz_bytes(name, seconds, flags):
     for function in plain_functions():
         atheris.instrument_func(function)
     limits = [f"-max_total_time={seconds}", f"-rss_limit_mb={MEMORY_MIB}", "-timeout=60", "-max_len=8192"]
+    limits.append("-runs=500000")  # atheris's instrumentation leaks about 3 kB a run, and must not meet the cap
     inputs = [] if any(not flag.startswith("-") for flag in flags) else [str(corpus)]
     atheris.Setup([name, *limits, f"-artifact_prefix={corpus}-", "-print_final_stats=1", *flags, *inputs], target.run)
     atheris.Fuzz()
