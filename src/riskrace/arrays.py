@@ -19,8 +19,8 @@ State = dict[str, Any]
 """What is saved of an object: nested dicts and lists, with arrays and JSON values as leaves."""
 
 # What msgspec holds saved numbers to.
-Count = Annotated[int, Meta(ge=0, le=2**62)]
-Ordinal = Annotated[int, Meta(ge=1, le=2**62)]
+Count = Annotated[int, Meta(ge=0, le=2**48)]  # centuries at a billion a day
+Ordinal = Annotated[int, Meta(ge=1, le=2**48)]
 Level = Annotated[float, Meta(ge=1e-100, le=0.5)]  # a share of δ
 Time = Annotated[float, Meta(ge=0, le=1e12)]
 

@@ -24,7 +24,7 @@ from tests.store.samples import PROBES, SETTINGS
 from tests.streams import state_bytes
 
 _SETTINGS = SETTINGS, msgspec.structs.replace(SETTINGS, fp_budget=0.1)
-_NUMBERS = [0, 1, -1, 2, 7, 9, 16, 24, 255, 256, 257, 2**31, 2**62, 2**64, 10**400]
+_NUMBERS = [0, 1, -1, 2, 7, 9, 16, 24, 255, 256, 257, 2**31, 2**48, 2**64, 10**400]
 _NUMBERS += [0.5, 1e-320, 1e29, 1e99, 1e304, -1e304, math.inf, math.nan]
 _VALUES = [*_NUMBERS, None, True, "", "kernel", "linear", "scan", "\ud800", [], {}, [0], np.zeros(0), np.zeros(1)]
 _DTYPES = [np.bool_, np.int8, np.uint8, np.int32, np.int64, np.uint64, np.float32, np.float64]

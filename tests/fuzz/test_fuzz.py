@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from riskrace.engine.budget import Calibration
 from riskrace.engine.events import Entered, Labelled
 from riskrace.engine.scans import Scan
 from riskrace.errors import StateError
@@ -67,6 +68,12 @@ def test_a_checkpoint_with_sound_checksums_and_wrong_contents_is_refused(change,
     change(state["engine"])
     with pytest.raises(StateError, match=cause):
         samples.opened(loaders.MemoryStore(state_bytes(state | {"$store": {"stream": "mail"}})))
+
+
+def test_a_calibration_on_so_much_ham_that_its_threshold_would_take_minutes_is_refused():
+    state = Calibration(0.1, 0.05, wanted=1).state() | {"hams": 2**62, "highest": np.zeros(1)}
+    with pytest.raises(ValueError, match="<="):
+        Calibration.restore(state, 0.1)
 
 
 def test_an_event_that_does_not_fit_its_stream_is_refused():
