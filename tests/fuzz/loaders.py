@@ -152,7 +152,7 @@ def _refusable():
 
 def _edited(state, edits):
     state = copy.deepcopy(state)
-    for part, how, place, value in _each(edits):
+    for number, (part, how, place, value) in enumerate(_each(edits)):
         if not (parts := list(_parts(state))):
             break
         holder, key = parts[part % len(parts)]
@@ -160,7 +160,7 @@ def _edited(state, edits):
             del holder[key]
         elif isinstance(holder[key], np.ndarray) and holder[key].size and how % 8 < 6:
             holder[key] = _edited_array(holder[key], how % 8, place, value)
-        elif how % 8 == 0:
+        elif how % 8 == number == 0:  # only once, or the state could nest too deep to be written
             other, other_key = parts[place % len(parts)]
             holder[key] = copy.deepcopy(other[other_key])
         else:
