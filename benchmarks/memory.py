@@ -18,9 +18,9 @@ LOADS = {
     "8 requests of 10,000 scans": ("/v1/scan", SHORT, 8),
     "8 requests of 400,000 examples, 27 MB each": ("/v1/examples", SHORT * 40, 8),
     "2 requests to score 990,000 texts, 63 MiB each": ("/v1/score", SHORT * 99, 2),
-    "2 requests to score one record of 15 million numbers": (
+    "2 requests to score one record of 8 million numbers": (
         "/v1/score",
-        b'{"features":[%b1]}' % (b"1," * 15_000_000),
+        b'{"features":[%b1]}' % (b"1," * 8_000_000),
         2,
     ),
 }

@@ -104,8 +104,18 @@ def readable(connection, seconds):
         (STATUS * 1_000, 400),
         (head(65 * MIB), 413),
         (head(1_000_001) + b"\n" * 1_000_001, 413),
+        (head(8_000_001) + b"," * 8_000_001, 413),
     ],
-    ids=["endless head", "long head", "not HTTP", "tunnel", "endless pipeline", "large body", "many lines"],
+    ids=[
+        "endless head",
+        "long head",
+        "not HTTP",
+        "tunnel",
+        "endless pipeline",
+        "large body",
+        "many lines",
+        "many values",
+    ],
 )
 def test_a_request_past_a_limit_is_refused_without_waiting_for_its_end(connect, sent, status):
     assert status_on(connect(sent)) == status

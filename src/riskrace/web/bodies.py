@@ -12,6 +12,7 @@ SMALL_BYTES = 16 << 10  # a body this small is never refused for room, and is wo
 
 _MAX_BYTES = 64 << 20
 _MAX_LINES = 1_000_000
+_MAX_COMMAS = 8_000_000  # a value of one byte takes about a hundred while it is read
 _BULK_BYTES, _BULK_LINES = 1 << 20, 100
 _ROOM_FOR_BULK, _ROOM = 256 << 20, 384 << 20  # for all bodies at once: the largest cannot take it all from mail
 _MIDDLING_AT_ONCE = 32
@@ -72,8 +73,9 @@ class Bodies:
         A mail is one record, of which only so much is read.
         """
         lines = 0 if is_mail else body.count(b"\n")
-        if lines > _MAX_LINES:
-            raise Problem(413, f"A body may have {_MAX_LINES:,} lines. Send fewer records at once.")
+        if lines > _MAX_LINES or (not is_mail and len(body) > _MAX_COMMAS and body.count(b",") > _MAX_COMMAS):
+            limits = f"{_MAX_LINES:,} lines and {_MAX_COMMAS:,} commas"
+            raise Problem(413, f"A body may have {limits}. Send fewer records at once.")
         bulk = lines > _BULK_LINES or (len(body) > _BULK_BYTES and not is_mail)
         if not bulk and len(body) <= SMALL_BYTES:
             return nullcontext()
