@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 from riskrace.errors import StateError
-from riskrace.store.archive import read_archive, write_archive, write_atomically
+from riskrace.store.archive import read_archive, write_archive
+from riskrace.store.disk import write_atomically
 
 SAMPLE = {"weights": np.arange(6, dtype=np.float32).reshape(2, 3), "race": [{"ids": np.array([7, 8])}, 0.1, None]}
 

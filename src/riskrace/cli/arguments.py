@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--listen", metavar="HOST:PORT", help="default: 127.0.0.1:8750")
 
     serve = command("serve", "serve:serve", "run the daemon")
-    _add_training(serve, state=f"a folder or fsspec URL for checkpoints (default: ./{DEFAULT_STATE})")
+    _add_training(serve, state=f"a folder or s3:// URL for checkpoints (default: ./{DEFAULT_STATE})")
     serve.add_argument(
         "--listen", metavar="HOST:PORT", help="default: 127.0.0.1:8750; off loopback, set RISKRACE_TOKEN"
     )
@@ -43,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--follow", metavar="STATE", help="only score, with the models that trainers checkpoint there")
 
     replay = command("replay", "replay:replay", "run the daemon's loop to the end of some files")
-    add_inputs(replay)
+    _add_inputs(replay)
     _add_training(replay, state="add to the state in this folder, never counting a file twice (default: keep none)")
     replay.add_argument("--json", action="store_true", help="print the status document")
     replay.add_argument("--scores", metavar="OUT", help="write the leader's score for each example, before its label")
@@ -52,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("--verbose", "-v", action="store_true", help="log the race's events")
 
     distill = command("distill", "distill:distill", "make a model of a few terms, with a bound on its error")
-    add_inputs(distill)
+    _add_inputs(distill)
     distill.add_argument("--max-terms", metavar="N", type=_count, required=True, help="the most terms that it may use")
     distill.add_argument("--out", metavar="FILE", required=True, help="the model file to write")
     distill.add_argument(
@@ -78,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def add_inputs(parser: argparse.ArgumentParser) -> None:
+def _add_inputs(parser: argparse.ArgumentParser) -> None:
     formats = "JSON Lines, CSV, TSV or svmlight; plain, .gz or .xz; - is standard input"
     parser.add_argument("files", metavar="FILE", nargs="*", help=formats)
     for label in ("ham", "spam"):

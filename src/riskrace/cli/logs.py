@@ -18,7 +18,6 @@ def start_logging(level: int, *, timed: bool) -> None:
     layout = "%(asctime)s %(levelname)s %(message)s" if timed else "%(message)s"
     logging.basicConfig(level=logging.WARNING, format=layout, handlers=[_Handler()])
     logging.getLogger("riskrace").setLevel(level)
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs every retry; the source reports what matters
 
 
 def printable(text: str) -> str:

@@ -13,9 +13,6 @@ from crc32c import crc32c
 
 from riskrace.arrays import Array, State, aligned_zeros
 from riskrace.errors import StateError
-from riskrace.store.disk import write_atomically
-
-__all__ = ["read_archive", "write_archive", "write_atomically"]
 
 _MAGIC = b"RISKRACE"
 _HEADER = struct.Struct("<8sQ")  # the magic, and the manifest's size
