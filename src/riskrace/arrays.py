@@ -59,6 +59,11 @@ def checked(
     return array
 
 
+def checked_number(value: Any, within: tuple[float, float]) -> float:
+    """`value`, from a file, if it is a number in that range."""
+    return float(checked(np.array(float(value)), np.float64, (), within))
+
+
 def loaded(saved: object, like: Array, within: tuple[float, float] | None = (-1e305, 1e305)) -> Array:
     """`saved`, checked to have the type and shape of `like`."""
     return checked(saved, like.dtype, like.shape, within)

@@ -33,7 +33,7 @@ def _duel(duels: Floats, gap: int, losers: Lanes, winners: Lanes) -> None:
 
 
 @inlined
-def _clipped_hinge(margin: Lanes) -> Lanes:
+def clipped_hinge(margin: Lanes) -> Lanes:
     return minimum(maximum(0.5 - 0.5 * margin, 0.0), 1.0)
 
 
@@ -44,8 +44,8 @@ def _count_verdicts(sums: Floats, carried: Floats, duels: Floats, scores: Lanes,
     has_last = last == last
     centre = where(has_last, last, 0.5)
     if label == 0:
-        high = _clipped_hinge(minimum(scores, 0.0 - scores))
-        low = _clipped_hinge(maximum(scores, 0.0 - scores))
+        high = clipped_hinge(minimum(scores, 0.0 - scores))
+        low = clipped_hinge(maximum(scores, 0.0 - scores))
         jump = maximum(high - centre, centre - low)
         _add(sums, UNANSWERED, present)
         _add(sums, UNANSWERED_FLAGGED, flagged)
@@ -57,7 +57,7 @@ def _count_verdicts(sums: Floats, carried: Floats, duels: Floats, scores: Lanes,
         return
     spam = 1 if label > 0 else 0  # each spam row follows its ham row
     wrong, right = (passed, flagged) if spam else (flagged, passed)
-    hinge = _clipped_hinge(scores * label)
+    hinge = clipped_hinge(scores * label)
     square = where(present, (hinge - centre) * (hinge - centre), 0.0)
     _add(sums, HAMS + spam, present)
     _add(sums, FALSE_POSITIVES + spam, wrong)

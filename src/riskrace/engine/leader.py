@@ -6,7 +6,8 @@ import numpy as np
 
 from riskrace.arrays import Floats, Labels, State, loaded
 from riskrace.compiled import brief_kernel, inlined
-from riskrace.lanes import WIDTH, bits, double, least, load, lowest_bit, maximum, minimum, store
+from riskrace.engine.counting import clipped_hinge
+from riskrace.lanes import WIDTH, bits, double, least, load, lowest_bit, store
 
 _KEEP = 0.999  # how much of its loss a learner keeps from one audit to the next
 _HEAD_START = 8.0  # mistakes by which the first learner must be beaten at first, so that early luck decides nothing
@@ -61,6 +62,6 @@ def _follow(losses: Floats, ham_cost: float, spam_cost: float, scores: Floats, l
             for each in range(len(losses)):
                 given = load(flat, each * size + example)
                 wrong = given <= 0.0 if label > 0 else given > 0.0
-                loss = double(wrong) + _HINGE_SHARE * minimum(maximum(0.5 - 0.5 * label * given, 0.0), 1.0)
+                loss = double(wrong) + _HINGE_SHARE * clipped_hinge(given * label)
                 store(losses, each, load(losses, each) * _KEEP + loss * (spam_cost if label > 0 else ham_cost))
             block, lane = _lowest(losses)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from riskrace.arrays import Floats, State, checked
+from riskrace.arrays import Floats, State, checked_number
 from riskrace.errors import InputError
 from riskrace.learners.linear import LinearScorer
 from riskrace.learners.vocabulary import Vocabulary
@@ -96,7 +96,7 @@ class Hypothesis:
         if not (isinstance(learner, str) and learner.isprintable() and 0 < len(learner) <= _LONGEST_NAME):
             raise ValueError(f"the learner's name must be 1 to {_LONGEST_NAME} printable characters")
         vocabulary = Vocabulary.restore(state["vocabulary"], within)
-        threshold = float(checked(np.array(float(state["threshold"])), np.float64, (), (-1e100, 1e100)))
+        threshold = checked_number(state["threshold"], (-1e100, 1e100))
         return cls(learner, vocabulary, _scorer_of(state["kind"]).restore(state["scorer"], vocabulary), threshold)
 
     @cached_property
@@ -108,6 +108,7 @@ class Hypothesis:
 
     def _read(self, records: Sequence[Mapping[str, Any]]) -> Features:
         decoded = self._reader.records(records, Purpose.score)
-        for place, _, detail in decoded.rejections:
+        if decoded.rejections:
+            place, _, detail = decoded.rejections[0]
             raise InputError(f"record {place + 1} cannot be scored: {detail}")
         return decoded.batch.features

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from riskrace.arrays import Floats, Labels, State, checked, loaded
+from riskrace.arrays import Floats, Labels, State, checked, checked_number, loaded
 from riskrace.compiled import kernel
 from riskrace.learners.kernel_machine import Expansion, Machine
 from riskrace.learners.kernel_step import INTERCEPT, PAIRS, SQUARED_NORM, Points, Shape
@@ -95,7 +95,7 @@ class KernelScorer:
         points, coefficients = _terms(state, vocabulary, MOST_SUPPORT, _max_cells(MOST_SUPPORT))
         function = Expansion(Shape(*msgspec.convert(state["shape"], _SavedShape)), len(coefficients))
         function.set_terms(points, coefficients)
-        intercept = float(checked(np.array(float(state["intercept"])), np.float64, (), _SAFE))
+        intercept = checked_number(state["intercept"], _SAFE)
         scorer = cls(function, msgspec.convert(state["indicator_norm"], Weight), intercept)
         scorer.scores(Features.blank(0), vocabulary)  # so that whoever loads it compiles, and not the stream
         return scorer

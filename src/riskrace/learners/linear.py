@@ -6,7 +6,19 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from riskrace.arrays import Floats, Ints, Keys, Labels, Singles, State, aligned_zeros, checked, loaded, with_room
+from riskrace.arrays import (
+    Floats,
+    Ints,
+    Keys,
+    Labels,
+    Singles,
+    State,
+    aligned_zeros,
+    checked,
+    checked_number,
+    loaded,
+    with_room,
+)
 from riskrace.compiled import inlined, kernel
 from riskrace.lanes import WIDTH, Lanes, double, load, prefetch, store
 from riskrace.learners import pair_step
@@ -86,7 +98,7 @@ class LinearScorer:
         safe = (-1e30, 1e30)  # so that no sum of them overflows
         weights = checked(state["weights"], np.float32, (vocabulary.indicators.size,), safe)
         number_weights = checked(state["number_weights"], np.float32, (vocabulary.numbers.size,), safe)
-        intercept = float(checked(np.array(float(state["intercept"])), np.float64, (), safe))
+        intercept = checked_number(state["intercept"], safe)
         if weights[0] or number_weights[0]:
             raise ValueError("unknown features must have no weight")
         return cls(weights, number_weights, intercept)
