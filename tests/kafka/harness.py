@@ -71,7 +71,7 @@ class Streams:
         self[name].stopped, self[name].problem = None, None
         return self[name]
 
-    def close(self, name, *, checkpoint=True):
+    def close(self, name):
         self.opened.remove(name)
 
     def report(self, problem):

@@ -10,7 +10,7 @@ from typing import Protocol
 from riskrace.cli.logs import printable
 from riskrace.errors import InputError
 from riskrace.records.reader import Reader
-from riskrace.sources.delivery import Delivery, Position
+from riskrace.sources.delivery import Delivery, SavedPosition
 from riskrace.sources.files import FileInput
 
 
@@ -47,7 +47,7 @@ def check_output(arguments: Namespace, flag: str, name: str) -> None:
 
 
 def open_inputs(
-    arguments: Namespace, reader: Reader, saved_position: Callable[[str], Position | None] | None = None
+    arguments: Namespace, reader: Reader, saved_position: SavedPosition | None = None
 ) -> Iterator[tuple[str, Input]]:
     """Each input with its name. One is opened only when the one before it has been read."""
     for name in arguments.files:

@@ -12,8 +12,8 @@ from riskrace.records.decoded import MAX_RECORD_BYTES, Reason
 from riskrace.records.formats.detection import HEAD_BYTES, detect
 from riskrace.records.reader import Reader
 from riskrace.sources.content import Content
-from riskrace.sources.delivery import MAX_RAW_BYTES, Delivery, Refused
-from riskrace.sources.progress import Progress, SavedPosition, count_lines, source_of
+from riskrace.sources.delivery import MAX_RAW_BYTES, Delivery, Refused, SavedPosition
+from riskrace.sources.progress import Progress, count_lines, source_of
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """What a source hands to a stream."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from riskrace.errors import InputError
@@ -9,6 +10,9 @@ from riskrace.records.decoded import Reason
 
 Position = Any
 """JSON that only its source understands. It is saved with the state that the records before it produced."""
+
+SavedPosition = Callable[[str], Position | None]
+"""Gives the position that a stream holds for a source, if any."""
 
 MAX_RAW_BYTES = 64 << 10
 REMEDIES = {
@@ -64,7 +68,7 @@ class Streams(Protocol):
     def open(self, name: str) -> Sink:
         """Claim a stream and load its checkpoint. Raises RiskraceError past `max_streams` or on bad state."""
 
-    def close(self, name: str, *, checkpoint: bool = True) -> None:
+    def close(self, name: str) -> None:
         """Drain a stream, checkpoint it and give it up."""
 
     def report(self, problem: str | None) -> None:

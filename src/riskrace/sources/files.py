@@ -10,8 +10,7 @@ from itertools import chain
 from riskrace.records.reader import Reader
 from riskrace.sources.chunks import Chunks
 from riskrace.sources.content import Content, unreadable
-from riskrace.sources.delivery import Delivery
-from riskrace.sources.progress import SavedPosition
+from riskrace.sources.delivery import Delivery, SavedPosition
 
 
 class FileInput:

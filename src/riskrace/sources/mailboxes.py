@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from riskrace.records.decoded import MAX_RECORD_BYTES, Reason
 from riskrace.records.mail.identity import arrival_of, digest_of
 from riskrace.records.mail.message import split_message, unwrapped
 from riskrace.records.reader import Reader
-from riskrace.sources.delivery import Delivery, Position, Refused
+from riskrace.sources.delivery import Delivery, Refused, SavedPosition
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +110,7 @@ class Mailboxes:
 
 
 def read_mailboxes(
-    ham: Sequence[Path], spam: Sequence[Path], reader: Reader, saved_position: Callable[[str], Position | None]
+    ham: Sequence[Path], spam: Sequence[Path], reader: Reader, saved_position: SavedPosition
 ) -> Mailboxes:
     """Index the mail under the paths. A path inside another, such as a Maildir's Junk folder, keeps its own label."""
     labels = {path.resolve(): "ham" for path in ham}

@@ -3,7 +3,7 @@
 A file's position is saved under a hash of its opening, and lists the prefixes read of every file that opens so.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -11,8 +11,6 @@ import numpy as np
 
 from riskrace.sources.content import Content
 from riskrace.sources.delivery import Position
-
-SavedPosition = Callable[[str], Position | None]
 
 _HEAD_BYTES = 4096
 _BLOCK = 1 << 20
