@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from riskrace.web.problems import Problem, page_response
+from riskrace.web.problems import Problem
+from riskrace.web.responses import page_response
 
 _OPEN_ROUTES = ("/healthz", "/readyz")
 

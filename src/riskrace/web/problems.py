@@ -1,4 +1,4 @@
-"""Answers in JSON or HTML, and errors as application/problem+json (RFC 9457)."""
+"""Errors as application/problem+json (RFC 9457)."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -10,9 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from riskrace.errors import BusyError, InputError, RiskraceError
-from riskrace.web.page import live_page
-
-_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+from riskrace.web.responses import HEADERS
 
 
 class Problem(RiskraceError):
@@ -30,22 +28,8 @@ class Problem(RiskraceError):
             "detail": str(self),
         }
         retry = {"Retry-After": "1"} if self.status in (429, 503) else {}
-        headers = {**_HEADERS, **retry, **self.headers}
+        headers = {**HEADERS, **retry, **self.headers}
         return Response(msgspec.json.encode(body | self.members), self.status, headers, "application/problem+json")
-
-
-def json_response(body: Any) -> Response:
-    return Response(msgspec.json.encode(body), headers=_HEADERS, media_type="application/json")
-
-
-def ndjson_response(lines: list[Any]) -> Response:
-    return Response(msgspec.json.Encoder().encode_lines(lines), headers=_HEADERS, media_type="application/x-ndjson")
-
-
-def page_response(status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """The page carries its own Content-Security-Policy, but only a header can forbid framing."""
-    unframed = {"Content-Security-Policy": "frame-ancestors 'none'"}
-    return Response(live_page(), status, {**_HEADERS, **unframed, **(headers or {})}, "text/html")
 
 
 async def answer_error(_: Request, error: Exception) -> Response:

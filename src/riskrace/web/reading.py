@@ -12,8 +12,9 @@ from riskrace.engine.engine import Engine
 from riskrace.engine.race import Runner
 from riskrace.engine.view import View
 from riskrace.store.models import model_bytes
-from riskrace.web.problems import Problem, json_response, page_response
+from riskrace.web.problems import Problem
 from riskrace.web.requests import service_of, stream_of
+from riskrace.web.responses import json_response, page_response
 
 _MOST_AUDITS = 10_000
 

@@ -16,9 +16,10 @@ from riskrace.engine.view import View
 from riskrace.learners.hypothesis import Hypothesis
 from riskrace.records.decoded import Purpose, Reason
 from riskrace.records.reader import hash_id
-from riskrace.web.problems import Problem, json_response, ndjson_response
+from riskrace.web.problems import Problem
 from riskrace.web.reading import runner_named
 from riskrace.web.requests import Posted, error_of, off_the_loop, read_records, stream_of, with_body
+from riskrace.web.responses import json_response, ndjson_response
 
 _MOST_SCANS = _MOST_EXPLAINED = 10_000  # records in one request
 

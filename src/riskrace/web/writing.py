@@ -17,8 +17,9 @@ from riskrace.engine.intake import Learned
 from riskrace.records.decoded import Purpose, Reason, upheld
 from riskrace.sources.delivery import MAX_RAW_BYTES, REMEDIES, Refused
 from riskrace.store.models import read_model
-from riskrace.web.problems import Problem, json_response
+from riskrace.web.problems import Problem
 from riskrace.web.requests import error_of, read_records, service_of, stream_of, with_body
+from riskrace.web.responses import json_response
 
 _LISTED_ERRORS = 100
 _REMEDIES = REMEDIES | {Reason.malformed: "Send one JSON object a line; for a file, use curl --data-binary, not -d."}
