@@ -28,12 +28,13 @@ def best(arguments: Namespace) -> None:
     body = _ask(arguments, "/v1/best")
     answer = json.loads(body)
     if arguments.save:
-        model = _ask(arguments, f"/v1/hypotheses/{answer['best']['id'] if answer['best'] else 'best'}/model")
+        name = answer["best"]["id"] if answer["best"] else "best"  # with none, the daemon says why
+        model = _ask(arguments, f"/v1/hypotheses/{name}/model")
         try:
             Path(arguments.save).write_bytes(model)
         except OSError as error:
             raise InputError(f"Cannot write {arguments.save}: {error.strerror}.") from None
-        print(f"Saved hypothesis {answer['best']['id']} to {arguments.save}", file=sys.stderr)
+        print(f"Saved hypothesis {name} to {arguments.save}", file=sys.stderr)
     if not _printed_as_json(arguments, body):
         from riskrace.cli.tables import show_best
 
@@ -63,8 +64,11 @@ def enter(arguments: Namespace) -> None:
     body = _ask(arguments, "/v1/hypotheses", _read(arguments.file), "application/octet-stream")
     if not _printed_as_json(arguments, body):
         answer = json.loads(body)
-        next_step = "It races once fresh ham has certified its threshold" if answer["calibrating"] else None
-        print(f"Entered as hypothesis {answer['id']}. {next_step or 'It is judged on examples from now on'}.")
+        if answer["calibrating"]:
+            next_step = "It races once fresh ham has certified its threshold"
+        else:
+            next_step = "It is judged on examples from now on"
+        print(f"Entered as hypothesis {answer['id']}. {next_step}.")
 
 
 def _scored(answer: dict[str, Any]) -> str:
