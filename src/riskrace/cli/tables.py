@@ -21,9 +21,9 @@ _LONGEST_TERM = 60
 def show_status(status: Json) -> None:
     console, leader, race = _console(), status["leader"], status["race"]
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in status["rejected_by_reason"].items())
-    counts = f"{_some(status['examples'], 'example')}, {status['rejected']:,} rejected" + (
-        f" ({reasons})" if reasons else ""
-    )
+    counts = f"{_some(status['examples'], 'example')}, {status['rejected']:,} rejected"
+    if reasons:
+        counts += f" ({reasons})"
     repeats = f", {_some(status['repeats'], 'repeat')}" if status["repeats"] else ""
     console.print(f"Stream {printable(status['stream'])}: {counts}{repeats}", style="bold")
     if status["note"]:

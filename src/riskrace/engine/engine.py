@@ -172,9 +172,9 @@ class Engine:
 
     def _scan(self, event: Scanned, row: int) -> ScanAnswer:
         batch, judge = event.batch.slice(row, row + 1), self._judge
-        name = self._field.names[judge.leader.column]
+        leader = self._field.names[judge.leader.column]
         if known := self._scans.find(int(batch.ids[0])):
-            return ScanAnswer(known.score, name, known.audit is not None)
+            return ScanAnswer(known.score, leader, known.audit is not None)
         judge.contest.admit(batch.rivals)
         rivals = {name: (said[0, 0].item(), said[0, 1].item()) for name, said in sorted(batch.rivals.items())}
         features, rows = batch.features, self._field.vocabulary.find(batch.features)
@@ -186,14 +186,19 @@ class Engine:
             audit = Audit(
                 *event.references[row], learners.tobytes(), slots.tobytes(), judge.race.counts.ids, known_rivals
             )
-        incumbents = [self.policy.incumbent] if self.policy.incumbent else judge.contest.rivals
-        verdict = next((int(rivals[name][0]) for name in incumbents if name in rivals and abs(rivals[name][0]) == 1), 0)
-        score = float(learners.flat[judge.leader.column])
+        score, verdict = float(learners.flat[judge.leader.column]), self._incumbent_verdict(rivals)
         packed = features.keys.tobytes(), features.number_keys.tobytes(), features.numbers.tobytes()
         keys = int(batch.ids[0]), int(batch.digests[0])
         self._scans.add(Scan(self._scans.cursors.total, event.time, *keys, score, verdict, *packed, audit, drawable))
         self._expire(-math.inf)
-        return ScanAnswer(score, name, audit is not None)
+        return ScanAnswer(score, leader, audit is not None)
+
+    def _incumbent_verdict(self, rivals: Mapping[str, tuple[float, float]]) -> int:
+        """1 for spam, −1 for ham, and 0 if it gave none."""
+        for name in [self.policy.incumbent] if self.policy.incumbent else self._judge.contest.rivals:
+            if name in rivals and abs(verdict := rivals[name][0]) == 1:
+                return int(verdict)
+        return 0
 
     def _expire(self, now: float) -> None:
         self._count_audits(now)

@@ -101,7 +101,7 @@ class Intake:
         self.counted += np.bincount(2 * batch.origins + (labels > 0), minlength=self.counted.size).reshape(-1, 2)
         if judge.judged_at == "label" and audited.any():
             scores = Scores(learners, leader, judge.race.gallery.scores(features, rows), batch.rivals)
-            judge.count(
-                *((scores, labels) if audited.all() else (scores.where(audited), labels[audited])), self.examples
-            )
+            if not audited.all():
+                scores, labels = scores.where(audited), labels[audited]
+            judge.count(scores, labels, self.examples)
         return leader

@@ -113,9 +113,11 @@ class Judge:
         return {name: self._boards[column // WIDTH].standing(column % WIDTH, *deltas) for column, name in names.items()}
 
     def state(self) -> State:
-        parts = {"leader": self.leader.state(), "contest": self.contest.state(), "race": self.race.state()}
-        parts["history"] = self.history.state()
-        return parts | {
+        return {
+            "leader": self.leader.state(),
+            "contest": self.contest.state(),
+            "race": self.race.state(),
+            "history": self.history.state(),
             "calendar": msgspec.to_builtins(self._calendar),
             "boards": [board.state() for board in self._boards],
         }

@@ -175,9 +175,9 @@ class Race:
                 "frozen_at": each.frozen_at,
                 "entry": each.entry,
                 "counters": list(each.counters),
+                "hypothesis": each.hypothesis.state(self._vocabulary),
+                "calibration": each.calibration and each.calibration.state(),
             }
-            | {"hypothesis": each.hypothesis.state(self._vocabulary)}
-            | {"calibration": each.calibration and each.calibration.state()}
             for slot, each in sorted(self._slots.items())
         ]
         logs = {"events": list(self.events), "events_logged": self.events_logged}

@@ -61,10 +61,11 @@ class View:
 
     @cached_property
     def best(self) -> Runner | None:
-        for runner in self.standings[:1]:
-            if race_interval(self.policy, runner.standing.recent, runner.standing.recent_delta).count:
-                return runner
-        return None
+        if not self.standings:
+            return None
+        first = self.standings[0]
+        judged = race_interval(self.policy, first.standing.recent, first.standing.recent_delta).count
+        return first if judged else None
 
     @cached_property
     def status(self) -> Json:

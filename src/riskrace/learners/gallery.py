@@ -59,6 +59,7 @@ class Gallery:
 def _fill(column: Array, rows: Keys | None, values: Array) -> None:
     """A table's column is slow to walk, so it is walked once, and in order."""
     if rows is not None:
-        values, scattered = np.zeros(len(column), column.dtype), values[1:]
-        values[rows] = scattered
+        in_order = np.zeros(len(column), column.dtype)
+        in_order[rows] = values[1:]
+        values = in_order
     column[: len(values)], column[len(values) :] = values, 0

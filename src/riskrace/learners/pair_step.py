@@ -20,7 +20,8 @@ from riskrace.records.batch import Features
 
 # Rows of `settings`.
 REGULARIZATION, DELAY, LEAST_STEP, MOST_STEP, VARIANCE_WEIGHT, INTERCEPT_STEP = range(6)
-ADAPTIVE, DAMPING, MOST_SQUARES, EMPHASIS, BAYES_WEIGHT = range(6, SETTINGS := 11)
+ADAPTIVE, DAMPING, MOST_SQUARES, EMPHASIS, BAYES_WEIGHT = range(6, 11)
+SETTINGS = 11  # how many there are
 # Rows of `levels`.
 PAIRS, SCALE, SQUARED_NORM, INTERCEPT = range(4)
 

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 __all__ = ["GreedyRidgeClassifier", "choose_size", "matching_pursuit", "orthogonal_matching_pursuit"]
 
-_HOMES = dict(zip(__all__, ["classifier", "sizing", "matching", "matching"], strict=True))
+_HOMES = {
+    "GreedyRidgeClassifier": "classifier",
+    "choose_size": "sizing",
+    "matching_pursuit": "matching",
+    "orthogonal_matching_pursuit": "matching",
+}
 
 
 def __getattr__(name: str) -> Any:

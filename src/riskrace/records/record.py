@@ -140,7 +140,7 @@ def _parse_apart(values: list[bytes], beyond_limits: list[int]) -> Parsed:
             raise beyond[place]
         value = values[place]
         if value.startswith(BOM_UTF8):  # files that were joined have a byte-order mark at each seam
-            value = value[3:]
+            value = value.removeprefix(BOM_UTF8)
             if value.strip():
                 return _decode(value)
         if not value.strip():

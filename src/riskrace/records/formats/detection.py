@@ -80,11 +80,13 @@ def _detect(head: bytes, name: str, reader: Reader) -> Format:
 
     labelled = [line for line in lines if b"\t" in line and reader.is_label(_first_cell(line))]
     pairs = sum(bool(_SVMLIGHT.match(line)) for line in lines)
-    if pairs and 2 * pairs > len(labelled) and not _has_suffix(name, ".csv", ".tsv") and 2 * pairs >= len(lines):
+    mostly_pairs = 2 * pairs >= len(lines) and 2 * pairs > len(labelled)
+    if mostly_pairs and not _has_suffix(name, ".csv", ".tsv"):
         return Svmlight(reader, start)
     if first_line == len(head) >= HEAD_BYTES and not labelled and not _has_suffix(name, *_JSON_SUFFIXES):
         raise InputError(f"its first line is over {len(head) // 1000} kB, which is too long for a header.")
-    if not (labelled and labelled[0] == lines[0]) and (table := _table(text, start, reader)):
+    opens_with_label = labelled and labelled[0] == lines[0]
+    if not opens_with_label and (table := _table(text, start, reader)):
         _require_utf8(text)
         return table
     if labelled and 2 * len(labelled) >= len(lines) and not _is_bare_table(labelled):
