@@ -35,6 +35,11 @@ def eventually(condition, seconds=60):
     return value
 
 
+def problem_with(reporter, words):
+    """`reporter.problem`, once it has these words. A passing problem, such as a dropped connection, may come first."""
+    return eventually(lambda: words in (problem := reporter.problem or "") and problem)
+
+
 def unprivileged():
     """A prefix that runs a command as a user whom read-only files stop. It can read a Python in root's home."""
     if os.getuid():

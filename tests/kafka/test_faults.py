@@ -7,7 +7,7 @@ from contextlib import suppress
 from kafka import TopicPartition
 
 from tests.kafka.harness import example, examples, ids, reading
-from tests.support import eventually
+from tests.support import eventually, problem_with
 
 
 def delete_before(broker, topic, offset, partition=0):
@@ -16,7 +16,7 @@ def delete_before(broker, topic, offset, partition=0):
 
 def gap(broker, streams, topic, **settings):
     with reading(broker.address, streams, topic, **settings):
-        return eventually(lambda: streams[topic].problem, 30)
+        return problem_with(streams[topic], "has stopped learning")
 
 
 def read_ten(broker, streams, **options):
@@ -32,8 +32,7 @@ def test_deleted_offsets_stop_only_their_stream_and_one_acceptance_covers_one_lo
     broker.produce(topic, examples(10, 30))
     delete_before(broker, topic, 20)
     with reading(broker.address, streams, topic, other) as source:
-        problem = eventually(lambda: streams[topic].problem)
-        assert "offset 10: everything before offset 20 was deleted" in problem
+        problem = problem_with(streams[topic], "offset 10: everything before offset 20 was deleted")
         assert f"RISKRACE_KAFKA_ACCEPT_GAPS={topic}:1" in problem
         broker.produce(other, examples(3))
         assert streams[other].holds(ids(3))
@@ -60,9 +59,9 @@ def test_a_topic_created_again_is_not_mistaken_for_the_old_one(broker, streams):
     topic = read_ten(broker, streams)
     with reading(broker.address, streams, topic):
         broker.admin.delete_topics([topic])
-        eventually(lambda: "has been deleted" in (streams[topic].problem or ""))  # a fetch may fail first
+        assert problem_with(streams[topic], "has been deleted")
         broker.produce(broker.topic(topic), examples(100, 115))
-        eventually(lambda: "created again" in streams[topic].problem)
+        assert problem_with(streams[topic], "created again")
     assert "created again" in gap(broker, streams, topic)
     assert streams[topic].ids == ids(10)
     with reading(broker.address, streams, topic, accept_gaps=(f"{topic}:1",)):
@@ -130,7 +129,7 @@ def test_a_restarted_broker_is_survived_and_a_log_that_it_lost_and_rewrote_is_no
     with reading(broker.address, streams, whole, timeout_seconds=1):
         broker.stop()
         try:
-            assert "cannot be read" in eventually(lambda: streams.problem)
+            assert problem_with(streams, "cannot be read")
             os.truncate(broker.segment(cut), size)
         finally:
             broker.start()

@@ -7,7 +7,7 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from riskrace.sources.kafka.assignor import Claim, share_out
 from tests.kafka.harness import Streams, examples, ids, reading
 from tests.servers.kafka import unique
-from tests.support import eventually, free_port
+from tests.support import eventually, free_port, problem_with
 
 TOPICS = st.frozensets(st.sampled_from("abcdefghijkl"))
 CLAIMS = st.builds(Claim, st.integers(-1, 3), TOPICS)
@@ -79,7 +79,7 @@ def test_a_stream_that_has_stopped_is_opened_again_from_its_checkpoint(broker, s
     with reading(broker.address, streams, topic, group=unique("group")):
         eventually(lambda: streams[topic].position)
         streams[topic].stopped = "superseded"
-        assert "superseded" in eventually(lambda: streams.problem)
+        assert problem_with(streams, "superseded")
         broker.produce(topic, examples(10))
         assert streams[topic].holds(ids(10))
         eventually(lambda: streams.problem is None)
@@ -87,11 +87,11 @@ def test_a_stream_that_has_stopped_is_opened_again_from_its_checkpoint(broker, s
 
 def test_a_group_that_cannot_be_joined_is_reported(broker, streams):
     with reading(broker.address, streams, broker.topic(), group=unique("group"), session_seconds=0.5):
-        assert "InvalidSessionTimeout" in eventually(lambda: streams.problem)
+        assert problem_with(streams, "InvalidSessionTimeout")
 
 
 def test_trying_to_reach_a_cluster_that_is_down_leaves_no_threads_behind(streams):
     before = set(threading.enumerate())
     with reading(f"127.0.0.1:{free_port()}", streams, "mail", group="fleet"):
-        assert "ECONNREFUSED" in eventually(lambda: streams.problem)
+        assert problem_with(streams, "ECONNREFUSED")
     eventually(lambda: set(threading.enumerate()) <= before, 5)

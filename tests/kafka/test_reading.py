@@ -12,7 +12,7 @@ from riskrace.sources.kafka.dead_letters import DeadLetterTopic
 from riskrace.sources.kafka.settings import KafkaSettings
 from tests.kafka.harness import LONG, example, examples, ids, reading
 from tests.servers.kafka import PASSWORD, USER, Broker, unique
-from tests.support import eventually
+from tests.support import eventually, problem_with
 
 
 def test_every_codec_is_read(broker, streams):
@@ -118,7 +118,7 @@ def test_tombstones_and_bad_records_are_rejected_by_place_and_their_neighbours_k
 def test_a_missing_topic_is_waited_for_and_never_created(broker, streams, fleet):
     topic = unique("late")
     with reading(broker.address, streams, topic, group=unique("group") if fleet else None):
-        assert "does not exist" in eventually(lambda: streams[topic].problem)
+        assert problem_with(streams[topic], "does not exist")
         time.sleep(1)
         assert topic not in broker.admin.list_topics()
         broker.produce(broker.topic(topic), examples(5))
@@ -142,7 +142,7 @@ def test_a_topic_that_gets_no_stream_is_reported_and_the_others_are_read(broker,
     broker.produce(first, examples(3))
     streams.limit = 1
     with reading(broker.address, streams, first, second):
-        assert f"{second} is not being read: max_streams" in eventually(lambda: streams.problem)
+        assert problem_with(streams, f"{second} is not being read: max_streams")
         assert streams[first].holds(ids(3))
 
 
@@ -163,14 +163,13 @@ def test_sasl_and_client_certificates_work_over_tls(broker, streams, mechanism):
 def test_a_wrong_password_is_named(broker, streams):
     proof = {"sasl_mechanism": "PLAIN", "sasl_username": USER, "sasl_password": "mistyped"}
     with reading(broker.sasl_address, streams, "mail", tls_ca_file=str(broker.certificate), **proof):
-        problem = eventually(lambda: streams.problem)
-    assert "sasl_password" in problem
+        problem = problem_with(streams, "sasl_password")
     assert "mistyped" not in problem
 
 
 def test_a_broker_with_an_untrusted_certificate_is_refused(broker, streams):
     with reading(broker.tls_address, streams, "mail", tls=True):
-        assert "certificate verify failed" in eventually(lambda: streams.problem)
+        assert problem_with(streams, "certificate verify failed")
 
 
 def test_a_missing_tls_file_is_an_error_at_the_start(broker, streams, tmp_path):

@@ -14,7 +14,7 @@ from riskrace.records.reader import Reader
 from riskrace.sources import follow
 from riskrace.sources.files import FileInput
 from tests.sources.taken import Taken, lines, rows
-from tests.support import eventually
+from tests.support import eventually, problem_with
 
 READER = Reader()
 
@@ -81,7 +81,7 @@ ROTATIONS = ["rename", "copytruncate", "compress"]
 
 def test_a_missing_file_is_reported_until_it_appears(path, taken):
     with following(path, taken):
-        assert "No such file" in eventually(lambda: taken.problem)
+        assert problem_with(taken, "No such file")
         path.touch()
         eventually(lambda: not taken.problem)
         append(path, lines(range(2)))
@@ -206,7 +206,7 @@ def test_a_compressed_file_is_read_once_even_if_it_arrives_in_parts(path, taken)
     data = gzip.compress(lines(range(3000))[:-1])
     path.write_bytes(data[:4000])
     with following(path, taken):
-        assert "cut short" in eventually(lambda: taken.problem)
+        assert problem_with(taken, "cut short")
         append(path, data[4000:])
         reaches(taken, 3000)
         assert not taken.problem
@@ -230,10 +230,10 @@ def test_replay_and_following_share_what_they_have_read(path, taken):
 def test_what_cannot_be_followed_is_reported(path, taken):
     os.mkfifo(path)
     with following(path, taken):
-        assert "not a regular file" in eventually(lambda: taken.problem)
+        assert problem_with(taken, "not a regular file")
         path.unlink()
         path.write_bytes(b"a,b\n1,2\n")
-        eventually(lambda: 'no column is named "label"' in (taken.problem or ""))
+        assert problem_with(taken, 'no column is named "label"')
 
 
 def test_following_ends_with_the_stream(path, taken):
