@@ -6,7 +6,19 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("replay", "service", "kafka_ingest", "scrape", "estimators", "ranking", "scaling", "accuracy")
+SUITES = (
+    "replay",
+    "service",
+    "kafka_ingest",
+    "scrape",
+    "estimators",
+    "ranking",
+    "pursuit",
+    "race",
+    "kernel",
+    "scaling",
+    "accuracy",
+)
 
 
 def main():

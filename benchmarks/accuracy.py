@@ -1,8 +1,6 @@
 """Mistakes in one test-then-train pass: the leader on its defaults, against each peer's best setting in hindsight."""
 
-import base64
 import csv
-import lzma
 import random
 import re
 from itertools import product
@@ -11,8 +9,8 @@ import numpy as np
 import vowpalwabbit
 from river import datasets, feature_extraction, linear_model, naive_bayes, neighbors, optim, preprocessing
 
-from benchmarks.inputs import corpus, records_of, wabbit_line
-from benchmarks.measuring import Row
+from benchmarks.inputs import corpus, labelled_texts, opened, records_of, wabbit_line
+from benchmarks.measuring import Row, river_mistakes
 from riskrace.engine.engine import Engine
 from riskrace.engine.spec import Policy
 from riskrace.records.reader import Reader
@@ -31,14 +29,6 @@ _WORD = re.compile(r"\w+|[^\w\s]")
 def leader_mistakes(records, **settings):
     batch = Reader().records(records).batch
     return int(((Engine(Policy(**settings)).learn(batch).scores > 0) != (batch.labels > 0)).sum())
-
-
-def river_mistakes(model, examples):
-    mistakes = 0
-    for x, y in examples:
-        mistakes += bool(model.predict_one(x)) != y
-        model.learn_one(x, y)
-    return mistakes
 
 
 def text_peers(folder, examples):
@@ -85,11 +75,10 @@ def text_sets():
         return name, [{"text": text, "label": spam} for text, spam in examples], examples
 
     if path := corpus("sms.jsonl"):
-        yield plain("SMS", [(each["text"], each["label"] == "spam") for each in records_of(path)])
+        yield plain("SMS", labelled_texts(records_of(path)))
     if path := corpus("spamassassin.jsonl.xz"):
         mails = records_of(path)
-        raw = [each.get("mail") or base64.b64decode(each["mail_base64"]).decode("latin-1") for each in mails]
-        yield "SpamAssassin", mails, [(text, each["label"] == "spam") for text, each in zip(raw, mails, strict=True)]
+        yield "SpamAssassin", mails, labelled_texts(mails)
     paths = [corpus(f"newsgroups-{part}.jsonl.xz") for part in ("train", "test")]
     posts = [each for path in paths if path for each in records_of(path)]
     random.Random(1).shuffle(posts)
@@ -103,7 +92,7 @@ def numeric_sets():
     yield "Phishing, `--kernel`", list(datasets.Phishing()), True
     for name, file, kernel in (("Banana, `--kernel`", "banana.csv", True), ("Elec2", "elec2.csv.xz", False)):
         if path := corpus(file):
-            with (lzma.open if path.suffix == ".xz" else open)(path, "rt") as lines:
+            with opened(path) as lines:
                 table = [{key: float(value) for key, value in each.items()} for each in csv.DictReader(lines)]
             yield name, [(each, each.pop("label") > 0) for each in table], kernel
 

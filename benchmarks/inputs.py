@@ -1,5 +1,6 @@
 """Inputs for the benchmarks: generated afresh from a seed, or read from the folder that RISKRACE_CORPORA names."""
 
+import base64
 import json
 import lzma
 import os
@@ -19,9 +20,24 @@ def corpus(name):
     return path if path.is_file() else None
 
 
+def opened(path):
+    return (lzma.open if path.suffix == ".xz" else open)(path, "rt")
+
+
 def records_of(path):
-    with (lzma.open if path.suffix == ".xz" else open)(path, "rt") as file:
+    with opened(path) as file:
         return [json.loads(line) for line in file]
+
+
+def labelled_texts(records):
+    """(text, is spam), as the peers take them. A mail's text is all of it."""
+
+    def text(record):
+        if "mail_base64" in record:
+            return base64.b64decode(record["mail_base64"]).decode("latin-1")
+        return record["mail"] if "mail" in record else record["text"]
+
+    return [(text(record), record["label"] == "spam") for record in records]
 
 
 def texts(count, words, seed):

@@ -1,4 +1,4 @@
-"""What `--kernel` gains and costs, with the whole engine running: python -m benchmarks.kernel"""
+"""What `--kernel` gains and costs, with the whole engine running. The `accuracy` suite has Banana and Phishing."""
 
 import time
 from itertools import islice
@@ -7,6 +7,7 @@ import numpy as np
 from river import datasets
 from sklearn.datasets import load_breast_cancer, load_digits, make_classification, make_moons
 
+from benchmarks.measuring import Row, limit_row
 from riskrace.engine.engine import Engine
 from riskrace.engine.spec import Policy
 from riskrace.records.reader import Reader
@@ -36,10 +37,9 @@ def run(records, kernel):
     return int(((np.concatenate(scores) > 0) != (batch.labels > 0)).sum()), 1e6 * spent / len(batch)
 
 
-def main():
+def rows(*_):
+    """The data are the same under every seed."""
     sets = {
-        "Bananas": from_river(datasets.Bananas()),
-        "Phishing": from_river(datasets.Phishing()),
         "ImageSegments, 3 classes of 7": from_river(datasets.ImageSegments(), lambda y: y in SEGMENTS),
         "Digits, 5 to 9": shuffled(*load_digits(return_X_y=True), lambda digit: digit > 4),
         "Breast cancer": shuffled(*load_breast_cancer(return_X_y=True)),
@@ -50,11 +50,11 @@ def main():
         "Half-moons, 200,000": moons(200_000),
     }
     run(moons(1000), kernel=True)
-    print(f"{'':30} {'examples':>9} {'mistakes':>9} {'µs':>6} {'--kernel':>9} {'µs':>6}")
+    times = {}
     for name, records in sets.items():
-        results = (run(records, kernel) for kernel in (False, True))
-        print(f"{name:30} {len(records):9,}", *(f"{wrong:9,} {spent:6.1f}" for wrong, spent in results), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        (plain, plain_time), (wrong, times[name]) = run(records, kernel=False), run(records, kernel=True)
+        figures = f"{wrong:,} mistakes, {times[name]:.3g} µs an example; against {plain:,}, {plain_time:.3g} µs"
+        yield Row(f"`--kernel`, {name}: without", figures, f"{wrong / plain:.2f}× the mistakes")
+    short, long = times["Half-moons, 20,000"], times["Half-moons, 200,000"]
+    measure = "`--kernel`, time an example at ten times the half-moons"
+    yield limit_row(measure, f"{short:.3g} µs; then {long:.3g}", long / short, 1.2, "×")

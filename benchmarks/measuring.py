@@ -9,6 +9,8 @@ import timeit
 from pathlib import Path
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from tests.daemons import COMMAND, environment
 
 ROUNDS = 3
@@ -27,13 +29,12 @@ class Row(NamedTuple):
     measure: str
     figures: str
     result: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None  # None where there is no target
 
     def __str__(self):
-        return (
-            f"| {self.measure} | {self.figures} | {self.result} | {self.target} | {'yes' if self.met else '**no**'} |"
-        )
+        met = {True: "yes", False: "**no**", None: ""}[self.met]
+        return f"| {self.measure} | {self.figures} | {self.result} | {self.target} | {met} |"
 
 
 def ratio_row(measure, figures, ratio, target):
@@ -42,6 +43,21 @@ def ratio_row(measure, figures, ratio, target):
 
 def limit_row(measure, figures, value, limit, unit):
     return Row(measure, figures, f"{value:.3g}{unit}", f"≤ {limit:g}{unit}", value <= limit)
+
+
+def timed(run):
+    """What `run` returns, and its CPU seconds on one thread."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        return run(), time.process_time() - start
+
+
+def river_mistakes(model, examples):
+    mistakes = 0
+    for x, y in examples:
+        mistakes += bool(model.predict_one(x)) != y
+        model.learn_one(x, y)
+    return mistakes
 
 
 def against_river(measure, count, rivers, ours, target):

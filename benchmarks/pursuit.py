@@ -1,31 +1,26 @@
-"""Random selection against full selection, and greedy ridge against an ℓ1 SVM: python -m benchmarks.pursuit"""
+"""Random selection against full selection, and greedy ridge against an ℓ1 SVM."""
 
-import json
-import lzma
-import os
-import time
 from functools import partial
-from pathlib import Path
 from statistics import harmonic_mean, median
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import orthogonal_mp
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.svm import LinearSVC
-from threadpoolctl import threadpool_limits
 
+from benchmarks.inputs import corpus, records_of
+from benchmarks.measuring import ROUNDS, Row, ratio_row, timed
 from riskrace.pursuit import GreedyRidgeClassifier, matching_pursuit, orthogonal_matching_pursuit
 
-LENGTH, ATOMS, RESIDUAL, ROUNDS = 1024, 16_384, 0.1, 3
-SHARES = [(1, 1), (0.36, 1), (0.1, 1), (0.03, 1), (1, 0.36), (0.6, 0.6)]
-
-
-def timed(run):
-    """What `run` returns, and its CPU seconds on one thread."""
-    with threadpool_limits(1):
-        start = time.process_time()
-        return run(), time.process_time() - start
+LENGTH, ATOMS, RESIDUAL = 1024, 16_384, 0.1
+SHARES = {
+    "36% of atoms": (0.36, 1),
+    "10% of atoms": (0.1, 1),
+    "3% of atoms": (0.03, 1),
+    "36% of coordinates": (1, 0.36),
+    "60% of each": (0.6, 0.6),
+}
+THESIS_F1 = 0.813
 
 
 def gaussian_dictionary(rng, length, atoms):
@@ -39,11 +34,10 @@ def sparse_weights(rng, atoms, used):
 
 def newsgroups():
     """The training and test sets in sublinear TF-IDF, or None without the corpus."""
-    paths = [Path(os.getenv("RISKRACE_CORPORA", ""), f"newsgroups-{part}.jsonl.xz") for part in ("train", "test")]
-    if not all(path.exists() for path in paths):
-        print(f"Skipped: this needs {paths[0].name} and {paths[1].name} in the folder that RISKRACE_CORPORA names.")
+    paths = [corpus(f"newsgroups-{part}.jsonl.xz") for part in ("train", "test")]
+    if not all(paths):
         return None
-    parts = [[json.loads(line) for line in lzma.decompress(path.read_bytes()).splitlines()] for path in paths]
+    parts = [records_of(path) for path in paths]
     texts, labels = ([[record[key] for record in part] for part in parts] for key in ("text", "label"))
     words = TfidfVectorizer(sublinear_tf=True, max_df=0.5, min_df=2, stop_words="english")
     return (words.fit_transform(texts[0]), labels[0]), (words.transform(texts[1]), labels[1])
@@ -54,47 +48,44 @@ def thesis_f1(model, X, y):
     return harmonic_mean(precision_recall_fscore_support(y, model.predict(X), average="macro", zero_division=0)[:2])
 
 
-def random_selection():
-    rng = np.random.default_rng(0)
+def seconds_to_converge(pursuit, dictionary, signal, atoms=1, coordinates=1):
+    tolerance = RESIDUAL * np.linalg.norm(signal)
+    run = partial(pursuit, tolerance=tolerance, atom_share=atoms, coordinate_share=coordinates)
+    run(dictionary[:, :9], signal, 1)  # compiles
+    found, seconds = timed(partial(run, dictionary, signal, 10**6))
+    assert found.residuals[-1] <= tolerance
+    return seconds
+
+
+def selection_rows(seed):
+    """How many times sooner each sample brings the residual down than the whole dictionary does."""
+    rng = np.random.default_rng(seed)
     dictionary = gaussian_dictionary(rng, LENGTH, ATOMS)
-    print(f"{LENGTH:,} × {ATOMS:,} Gaussian dictionary, until the residual is {RESIDUAL:.0%} of the signal")
     for used in 512, 32:
         signal = dictionary @ sparse_weights(rng, ATOMS, used)
-        tolerance = RESIDUAL * np.linalg.norm(signal)
-        print(f"\n{f'signal of {used} atoms':28} atoms  coordinates  steps  CPU s  × sooner")
         for pursuit in matching_pursuit, orthogonal_matching_pursuit:
-            full = None
-            for atoms, coordinates in SHARES:
-                run = partial(pursuit, tolerance=tolerance, atom_share=atoms, coordinate_share=coordinates)
-                run(dictionary[:, :9], signal, 1)  # compiles
-                found, seconds = timed(partial(run, dictionary, signal, 10**6))
-                assert found.residuals[-1] <= tolerance
-                full = full or seconds
-                figures = f"{len(found.chosen):6} {seconds:6.2f} {full / seconds:9.1f}"
-                print(f"{pursuit.__name__:28} {atoms:5.0%} {coordinates:12.0%} {figures}", flush=True)
-    ours = orthogonal_matching_pursuit(dictionary, signal, 32).coefficients
-    gap = np.abs(ours - orthogonal_mp(dictionary, signal, n_nonzero_coefs=32)).max()
-    print(f"largest difference from scikit-learn's orthogonal_mp: {gap:.1e}")
+            seconds = partial(seconds_to_converge, pursuit, dictionary, signal)
+            full = seconds()
+            sooner = {name: full / seconds(*shares) for name, shares in SHARES.items()}
+            measure = f"`{pursuit.__name__}`, a signal of {used} atoms: full selection"
+            figures = "; ".join(f"{name} {ratio:.1f}×" for name, ratio in sooner.items())
+            yield Row(measure, figures, f"{max(sooner.values()):.1f}× at best")
 
 
-def against_the_svm():
-    print(f"\n20 Newsgroups; median of {ROUNDS} rounds")
-    if not (sets := newsgroups()):
-        return
-    train, test = sets
+def newsgroup_rows(train, test):
     GreedyRidgeClassifier(2).fit(*train)  # compiles
-    models = {
-        "GreedyRidgeClassifier": GreedyRidgeClassifier(2000, alpha=2),
-        "LinearSVC, ℓ1": LinearSVC(penalty="l1", dual=False, tol=1e-3, random_state=0),
-    }
-    rounds = [[timed(partial(model.fit, *train))[1] for model in models.values()] for _ in range(ROUNDS)]
+    models = GreedyRidgeClassifier(2000, alpha=2), LinearSVC(penalty="l1", dual=False, tol=1e-3, random_state=0)
+    rounds = [[timed(partial(model.fit, *train))[1] for model in models] for _ in range(ROUNDS)]
     ours, theirs = map(median, zip(*rounds, strict=True))
-    for (name, model), seconds in zip(models.items(), (ours, theirs), strict=True):
-        features = np.count_nonzero(model.coef_.any(axis=0))
-        print(f"{name:22} F1 {thesis_f1(model, *test):.3f}  {features:5} features  {seconds:.2f} CPU s")
-    print(f"ratio of fitting times: {ours / theirs:.2f}")
+    measure = "`GreedyRidgeClassifier`, fitting 20 Newsgroups: an ℓ1 `LinearSVC`"
+    yield ratio_row(measure, f"{ours:.2f} CPU-s; against {theirs:.2f}", theirs / ours, 1)
+    f1, their_f1 = (thesis_f1(model, *test) for model in models)
+    used, their_used = (np.count_nonzero(model.coef_.any(axis=0)) for model in models)
+    figures = f"{used:,} features; against {their_f1:.3f} with {their_used:,}"
+    yield Row("Its F1", figures, f"{f1:.3f}", f"{THESIS_F1}", bool(f1 >= THESIS_F1))
 
 
-if __name__ == "__main__":
-    random_selection()
-    against_the_svm()
+def rows(_, seed):
+    yield from selection_rows(seed)
+    if sets := newsgroups():
+        yield from newsgroup_rows(*sets)

@@ -1,14 +1,14 @@
-"""The examples that two races need to drop each loser among River's models: python -m benchmarks.race"""
-
-from statistics import median
+"""The examples that two races need to drop each loser among River's models."""
 
 from river import linear_model, model_selection, naive_bayes, preprocessing
 from river.compose import Select
 from river.datasets import synth
 
+from benchmarks.measuring import Row, ratio_row, river_mistakes
 from riskrace.estimators import BernsteinRaceClassifier
 
-DELTA, SEEDS, LONGEST = 0.05, range(3), 200_000
+DELTA, RUNS, LONGEST = 0.05, 3, 200_000
+SAMPLE = 10_000  # examples on which a model's error is measured
 
 
 def logistic(*features):
@@ -41,33 +41,29 @@ def examples_to_drop(kind, models, stream):
     return dropped
 
 
-def error(model, stream, count=10_000):
-    mistakes = 0
-    for x, y in stream.take(count):
-        mistakes += model.predict_one(x) != y
-        model.learn_one(x, y)
-    return mistakes / count
+def losers(contest, seed):
+    """For each model that either race drops: its extra error, and the examples that River's race and ours need."""
+    models, _ = contest(seed)
+    errors = {name: river_mistakes(model, contest(seed)[1].take(SAMPLE)) / SAMPLE for name, model in models.items()}
+    theirs = examples_to_drop(model_selection.HoeffdingRaceClassifier, *contest(seed))
+    ours = examples_to_drop(BernsteinRaceClassifier, *contest(seed))
+    for name in theirs | ours:
+        yield errors[name] - min(errors.values()), theirs.get(name, LONGEST), ours.get(name, LONGEST)
 
 
-def main():
-    print(f"δ = {DELTA}; examples until a model is dropped, or {LONGEST:,} if it never is")
-    for contest in (three_kinds, fewer_features):
-        print(f"\n{contest.__name__:24} seed  error  Hoeffding  Bernstein  ratio")
-        ratios = []
-        for seed in SEEDS:
-            models, _ = contest(seed)
-            errors = {name: error(model, contest(seed)[1]) for name, model in models.items()}
-            theirs = examples_to_drop(model_selection.HoeffdingRaceClassifier, *contest(seed))
-            ours = examples_to_drop(BernsteinRaceClassifier, *contest(seed))
-            for name, rate in errors.items():
-                row = f"{name:24} {seed:4} {rate:6.1%}"
-                if name in ours or name in theirs:
-                    slow, fast = theirs.get(name, LONGEST), ours.get(name, LONGEST)
-                    ratios.append(slow / fast)
-                    row += f" {slow:10,} {fast:10,} {ratios[-1]:6.1f}"
-                print(row, flush=True)
-        print(f"ratio: median {median(ratios):.1f}, least {min(ratios):.1f}")
+def summary(contest, seed):
+    """The figures of several runs in words, and the least of the ratios."""
+    results = [loser for run in range(RUNS) for loser in losers(contest, seed + run)]
+    extra, theirs, ours = zip(*results, strict=True)
+    figures = (
+        f"{min(ours):,} to {max(ours):,} examples; against {min(theirs):,} to {max(theirs):,}; "
+        f"losers {100 * min(extra):.0f} to {100 * max(extra):.0f} points behind"
+    )
+    return figures, min(slow / fast for _, slow, fast in results)
 
 
-if __name__ == "__main__":
-    main()
+def rows(_, seed):
+    measure = "`BernsteinRaceClassifier`, {}: `HoeffdingRaceClassifier`"
+    yield ratio_row(measure.format("three kinds of model on SEA"), *summary(three_kinds, seed), 10)
+    figures, ratio = summary(fewer_features, seed)
+    yield Row(measure.format("20 features and 16 on Hyperplane"), figures, f"{ratio:.3g}×")

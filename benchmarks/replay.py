@@ -1,12 +1,11 @@
 """`replay` with the whole default field, against one model of Vowpal Wabbit and one of River. Starting counts."""
 
-import base64
 import time
 from itertools import islice
 
 from river import feature_extraction, linear_model
 
-from benchmarks.inputs import BODY, SHORT, corpus, records_of, texts, write_numbers, write_texts
+from benchmarks.inputs import BODY, SHORT, corpus, labelled_texts, records_of, texts, write_numbers, write_texts
 from benchmarks.measuring import costs, ratio_row, replay, wabbit
 
 
@@ -34,7 +33,7 @@ def rows(folder, seed):
     yield from text_rows(folder, "5 million short texts", texts(5_000_000, SHORT, seed))
     yield from text_rows(folder, "200,000 bodies of 1.6 kB", texts(200_000, BODY, seed))
     if path := corpus("sms.jsonl"):
-        messages = [(each["text"], each["label"] == "spam") for each in records_of(path)]
+        messages = labelled_texts(records_of(path))
         yield from text_rows(folder, "SMS 180 times over, 1 million", messages, repeats=180)
     if path := corpus("newsgroups-train.jsonl.xz"):
         posts = [(each["text"], each["label"].startswith("sci.")) for each in records_of(path)]
@@ -51,12 +50,8 @@ def rows(folder, seed):
         )
 
     if path := corpus("spamassassin.jsonl.xz"):
-        mails = records_of(path)
-        raw = [
-            (each.get("mail") or base64.b64decode(each["mail_base64"]).decode("latin-1"), each["label"] == "spam")
-            for each in mails
-        ]
-        (cost,), river = costs(replay(path)), river_rate(raw[::3])
+        mails = labelled_texts(records_of(path))
+        (cost,), river = costs(replay(path)), river_rate(mails[::3])
         rate = len(mails) / cost.cpu
         yield ratio_row(
             "6,046 raw mails in xz: River", f"{cost}, {rate:,.0f} per CPU-s; against {river:,.0f}", rate / river, 10

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.pursuit import timed
+from benchmarks.measuring import timed
 from riskrace.pursuit import orthogonal_matching_pursuit
 
 RATE, FRAME, HOP, STEPS = 8000, 512, 256, 48

@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.linear_model import Perceptron, RidgeClassifier, SGDClassifier
 from sklearn.svm import LinearSVC
 
-from benchmarks.pursuit import newsgroups, thesis_f1, timed
+from benchmarks.measuring import timed
+from benchmarks.pursuit import THESIS_F1, newsgroups, thesis_f1
 from riskrace.pursuit import GreedyRidgeClassifier
 
 SIZES = [250, 500, 1000, 1500, 2000]
 sgd, svm = partial(SGDClassifier, random_state=0), partial(LinearSVC, dual=False, tol=1e-3, random_state=0)
 MODELS = {  # each with the F1 that the thesis reports
-    "GBCD-RLS": (GreedyRidgeClassifier(SIZES[-1], alpha=2), 0.813),
+    "GBCD-RLS": (GreedyRidgeClassifier(SIZES[-1], alpha=2), THESIS_F1),
     "ridge": (RidgeClassifier(), 0.858),
     "perceptron": (Perceptron(), 0.803),
     "passive-aggressive": (sgd(penalty=None, learning_rate="pa1", eta0=1.0), 0.850),
@@ -26,6 +27,7 @@ MODELS = {  # each with the F1 that the thesis reports
 
 def draw(figure):
     if not (sets := newsgroups()):
+        print("Skipped: this needs 20 Newsgroups in the folder that RISKRACE_CORPORA names.")
         return
     train, test = sets
     GreedyRidgeClassifier(2).fit(*train)  # compiles
