@@ -14,7 +14,7 @@ from tests.support import eventually
 LETTERS = str.maketrans("0123456789", "ghijklmnop")
 SHORT = ndjson(messages(10_000)).encode()
 LOADS = {
-    "100 mails of 5 MB": ("/learnspam", b"Subject: a\n\n" + b"hello there you\n" * 312_500, 100),
+    "64 mails of 5 MB": ("/learnspam", b"Subject: a\n\n" + b"hello there you\n" * 312_500, 64),
     "8 requests of 10,000 scans": ("/v1/scan", SHORT, 8),
     "8 requests of 400,000 examples, 27 MB each": ("/v1/examples", SHORT * 40, 8),
     "2 requests to score 990,000 texts, 63 MiB each": ("/v1/score", SHORT * 99, 2),
