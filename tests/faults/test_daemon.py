@@ -97,8 +97,12 @@ def test_a_failed_append_counts_for_nothing_and_the_stream_recovers_without_traf
 
 
 def test_an_inbox_past_its_limit_answers_429_until_a_checkpoint_empties_it(daemon):
-    before, statuses = daemon.status()["examples"], []
-    eventually(lambda: statuses.append(daemon.post("/v1/examples", messages(200)).status_code) or 429 in statuses)
+    def post(_):
+        return daemon.post("/v1/examples", body).status_code
+
+    before, statuses, body = daemon.status()["examples"], [], ndjson(messages(200)).encode()
+    with ThreadPoolExecutor(8) as pool:  # one client alone may always find the checkpoint done
+        eventually(lambda: statuses.extend(pool.map(post, range(8))) or 429 in statuses)
     eventually(lambda: daemon.metric("riskrace_inbox_bytes") == 0)
     assert set(statuses) == {200, 429}
     assert daemon.status()["examples"] - before == 200 * statuses.count(200)
