@@ -11,7 +11,8 @@ from riskrace.records.tokens import Spelling, Tokens, hash_span, mixed, paired, 
 
 WORD, BIGRAM, DIGITS, PREFIX, LENGTH, CATEGORY, MAGNITUDE, NUMBER = range(8)
 
-BIGRAMS = 64  # later ones cost more time than they save mistakes
+# Bigrams come from a text's first third. Later ones cost more time than they save mistakes.
+FEWEST_BIGRAMS, MOST_BIGRAMS = 4, 64
 KEYS_PER_BYTE = 3  # the most indicators that a byte of packed input can give: word, shape and bigram
 
 
@@ -41,6 +42,7 @@ def add_words(sink: Sink, count: int, name: np.uint64, spelling: Spelling, token
     """
     plain, shapes, _ = spelling
     last_word, last_start, last_stop = np.uint64(0), 0, 0
+    opening = min(max(size // 3, FEWEST_BIGRAMS), MOST_BIGRAMS)
     for index in range(size):
         start, stop = tokens.starts[np.uint64(index)], tokens.stops[np.uint64(index)]
         word, shape = hash_span(plain, start, stop), hash_span(shapes, start, stop)
@@ -50,7 +52,7 @@ def add_words(sink: Sink, count: int, name: np.uint64, spelling: Spelling, token
         if not name:
             stem = stem_stop(plain, start, stop)
             count = add(sink, count, PREFIX, hash_span(plain, start, stem), start, stem) - (stem >= stop)
-            if index <= BIGRAMS or (plain[np.uint64(stop - 1)] >= 0x80 and stop - last_stop == 3):
+            if index <= opening or (plain[np.uint64(stop - 1)] >= 0x80 and stop - last_stop == 3):
                 count = add(sink, count, BIGRAM, paired(last_word, word), last_start, stop) - (index == 0)
             last_word, last_start, last_stop = word, start, stop
     return count
