@@ -18,6 +18,7 @@ from riskrace.sources.progress import Progress, count_lines, source_of
 log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 256 << 10
+_FOLLOWED_CHUNK_BYTES = 64 << 10  # a daemon's requests wait for the chunk at hand
 
 _LINE = re.compile(rb"\s*+[^\r\n]*+")
 _LONGEST = MAX_RECORD_BYTES + len(b"\r\n")
@@ -30,6 +31,7 @@ class Chunks:
         self, content: Content, reader: Reader, saved_position: SavedPosition | None, *, growing: bool = False
     ) -> None:
         self._content, self._reader = content, reader
+        self._chunk_bytes = _FOLLOWED_CHUNK_BYTES if growing else CHUNK_BYTES
         head = content.read(CHUNK_BYTES)
         self._head = head[:HEAD_BYTES]
         self._format = detect(_whole_lines(self._head) if growing else head, content.name, reader)
@@ -89,7 +91,7 @@ class Chunks:
 
     def _wanted(self) -> int:
         """A chunk, or enough to double a record that is longer, so that looking for its end takes linear time."""
-        return max(CHUNK_BYTES, min(len(self._pending), _LONGEST - len(self._pending)))
+        return max(self._chunk_bytes, min(len(self._pending), _LONGEST - len(self._pending)))
 
     def _whole(self) -> Iterator[Delivery]:
         while self._pending:
