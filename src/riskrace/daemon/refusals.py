@@ -44,7 +44,7 @@ class Refusals:
             try:
                 dead_letters.write(stream, refused)
             except RiskraceError as error:
-                if self._lines_allowed(1):
+                if self._lines_allowed(1, of_records=False):
                     log.error("%s", error)
 
     def close(self) -> None:
@@ -52,14 +52,14 @@ class Refusals:
         for dead_letters in self._dead_letters:
             dead_letters.close()
 
-    def _lines_allowed(self, wanted: int) -> int:
+    def _lines_allowed(self, wanted: int, *, of_records: bool = True) -> int:
         with self._lock:
             now = time.monotonic()
             self._allowance, self._counted_at = min(self._allowance + now - self._counted_at, _BURST), now
             if allowed := min(int(self._allowance), wanted):
                 self._log_unlogged()
             self._allowance -= allowed
-            self._unlogged += wanted - allowed
+            self._unlogged += wanted - allowed if of_records else 0
             return allowed
 
     def _log_unlogged(self) -> None:

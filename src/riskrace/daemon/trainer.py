@@ -84,11 +84,11 @@ class Trainer:
                 log.info("Stream %s starts at %d examples", name, worker.view.counted.sum())
             return self.streams[name]
 
-    def close(self, name: str, *, checkpoint: bool = True) -> None:
+    def close(self, name: str) -> None:
         with self._opening:
             if worker := self.streams.get(name):
                 self.streams = {other: held for other, held in self.streams.items() if other != name}
-                worker.close(checkpoint=checkpoint)
+                worker.close()
 
     def report(self, problem: str | None) -> None:
         if problem != self.problem and (problem or self.problem != _CONNECTING):

@@ -1,6 +1,7 @@
 """From a request to its stream, its body and its records, within the limits."""
 
 import asyncio
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -88,7 +89,7 @@ class Posted(NamedTuple):
         return self.body.split(b"\n") if self.many else [self.body]
 
     def record(self, line: bytes) -> Any:
-        return self.mail or msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+        return self.mail or msgspec.json.decode(line.removeprefix(BOM_UTF8))
 
 
 async def read_records(request: Request, stream: StreamHandle, body: bytes, purpose: Purpose, **fixed: str) -> Posted:

@@ -55,7 +55,10 @@ function onIntake({ examples, rejected, audits, scans, best }) {
       ]),
     audits.answered > 0 && !best && advise("start", "Wait for more audits.", "There are too few to name a best yet."),
     audits.unanswered > 0 &&
-      advise("watch", "Answer audits before their deadline.", "Each one that is missed widens the intervals."),
+      advise("watch", "Answer audits before their deadline.", [
+        "Each one that is missed widens the intervals. ",
+        "So does the audit of a message that was never scanned and has already been learned.",
+      ]),
   ];
 }
 
