@@ -1,12 +1,17 @@
 """What tests share: corpora, servers that may be missing, and waiting."""
 
+import itertools
 import os
 import shutil
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+# Below the ports that the system lends to clients, and apart from those of the other test processes.
+_PORTS = itertools.count(10_000 + os.getpid() % 22 * 1_000)
 
 
 def corpus(name):
@@ -21,9 +26,11 @@ def program(name):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that stays free while a server starts or restarts."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", next(_PORTS)))
+            return probe.getsockname()[1]
 
 
 def eventually(condition, seconds=60):

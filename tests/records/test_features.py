@@ -35,7 +35,8 @@ def test_ascii_text_has_as_many_features_as_the_recipe_written_naively(text):
     tokens = re.findall(r"[a-z0-9]+|\S", lowered)
     shapes = {re.sub(r"\d", "0", token) for token in tokens if re.search("[1-9]", token)}
     stems = {token[:5] for token in tokens if len(token) > 5}
-    expected = len(set(tokens)) + len(set(pairwise(tokens[: 1 + min(max(len(tokens) // 3, 4), 64)]))) + len(shapes) + len(stems) + 1
+    bigrams = set(pairwise(tokens[: 1 + min(max(len(tokens) // 3, 4), 64)]))
+    expected = len(set(tokens)) + len(bigrams) + len(shapes) + len(stems) + 1
     assert len(WIDE.records([{"text": text}], Purpose.score).batch.features.keys) == expected
 
 

@@ -22,6 +22,8 @@ POM = f"""<project><modelVersion>4.0.0</modelVersion>
 <groupId>riskrace</groupId><artifactId>broker</artifactId><version>0</version>
 <dependencies><dependency>
 <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
+</dependency><dependency>
+<groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
 </dependency></dependencies></project>"""
 SECURITY = "org.apache.kafka.common.security"
 
@@ -50,6 +52,7 @@ class Broker:
 
     def __init__(self, joins=None):
         options = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
+        options.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=error")  # so that a failed start gives its cause
         self._java = [program("java"), *options, "-cp", f"{jars()}/*"]
         self.folder = Path(tempfile.mkdtemp(prefix="riskrace-kafka-"))
         self.address, self.sasl_address, self.tls_address = (f"127.0.0.1:{free_port()}" for _ in range(3))
