@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 from riskrace.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Table = TypeVar("Table")
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
@@ -26,6 +28,17 @@ def inlined(function: Function) -> Function:
     """Compile a helper that only kernels call. It may not allocate, and so counts no references."""
     options: dict[str, Any] = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def baked(build: Callable[[], Table]) -> Callable[[], Table]:
+    """A table that kernels hold as a constant. It is built when they are compiled, and not at every start."""
+
+    def constant() -> Callable[[], Table]:
+        table = build()
+        return lambda: table
+
+    overload(build, inline="always")(constant)  # type: ignore[no-untyped-call]
+    return build
 
 
 def prepared(function: Function, *arguments: Any) -> Function:

@@ -55,7 +55,8 @@ class KernelCache(NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # its code holds addresses of this process
             return
-        name, payload = self._name(signature, result.codegen.magic_tuple()), serialize.dumps(result._reduce())
+        *parts, _ = result._reduce()  # the last is what callees need to make Python objects, which none of ours does
+        name, payload = self._name(signature, result.codegen.magic_tuple()), serialize.dumps((*parts, ()))
         if folder := writable_folder():
             with suppress(OSError):
                 _remove_unused(folder)

@@ -13,7 +13,7 @@ import numpy as np
 
 from riskrace.arrays import Floats, Labels, Singles
 from riskrace.compiled import inlined, kernel
-from riskrace.lanes import WIDTH, Lanes, bits, double, load, maximum, minimum, prefetch, single, sqrt, store, where
+from riskrace.lanes import Lanes, bits, double, load, maximum, minimum, prefetch, single, sqrt, store, where
 from riskrace.learners.leanings import Leanings, balance_of, leaning, sight, vote
 from riskrace.learners.vocabulary import ahead, unit
 from riskrace.records.batch import Features
@@ -27,6 +27,7 @@ PAIRS, SCALE, SQUARED_NORM, INTERCEPT = range(4)
 
 _NEGLIGIBLE = 0.05  # a logistic slope below this trains nothing
 _MOST_PAIR_WEIGHT = 100.0  # unbounded, a large loss makes a larger one, and the weights overflow
+_ROWS_AHEAD = 128
 _SMALLEST_SCALE = 1e-9  # a scale below this is folded into the weights, long before they overflow
 
 
@@ -58,11 +59,11 @@ def pegasos_step(pairs: Lanes, regularization: Lanes, delay: Lanes, least_step: 
 
 
 @inlined
-def _combined(state: LinearState, plain: Lanes, leaned: Lanes, votes: Lanes) -> Lanes:
+def _combined(settings: Floats, levels: Floats, plain: Lanes, leaned: Lanes, votes: Lanes) -> Lanes:
     """What indicators add to the score, from the sums of their w, w·|r| and r³."""
-    emphasis = load(state.settings, EMPHASIS)
+    emphasis = load(settings, EMPHASIS)
     learned = (1.0 - emphasis) * plain + emphasis * leaned
-    return learned * load(state.levels, SCALE) + load(state.settings, BAYES_WEIGHT) * votes
+    return learned * load(levels, SCALE) + load(settings, BAYES_WEIGHT) * votes
 
 
 @inlined
@@ -79,7 +80,8 @@ def score_row(state: LinearState, rows: Features, example: int) -> Lanes:
         plain += weights
         leaned += weights * abs(lean)
         votes += vote(lean)
-    total = _combined(state, plain, leaned, votes) * unit(rows.starts, example) + load(state.levels, INTERCEPT)
+    total = _combined(state.settings, state.levels, plain, leaned, votes) * unit(rows.starts, example)
+    total += load(state.levels, INTERCEPT)
     for cell in range(rows.number_starts[example], rows.number_starts[example + 1]):
         total += load(state.number_weights, rows.number_keys[cell]) * load(state.levels, SCALE) * rows.numbers[cell]
     return total
@@ -202,9 +204,10 @@ def score_and_train(state: LinearState, rows: Features, labels: Labels, scores: 
 @kernel
 def effective_weights(state: LinearState, lane: int, out: Singles) -> None:
     """What each indicator adds to one learner's score, leanings included."""
-    leanings, scratch = Leanings(state.sightings, state.totals), np.empty((1, WIDTH), np.float32)
+    settings, levels = state.settings[:, lane].copy(), state.levels[:, lane].copy()
+    leanings = Leanings(state.sightings, state.totals)
     balance = balance_of(leanings)
     for row in range(len(out)):
-        weights, lean = load(state.weights, row), leaning(leanings, balance, row)
-        store(scratch, 0, _combined(state, weights, weights * abs(lean), vote(lean)))
-        out[row] = scratch[0, lane]
+        prefetch(state.weights, row + _ROWS_AHEAD)
+        weight, lean = state.weights[row, np.uint64(lane)], leaning(leanings, balance, row)
+        out[row] = _combined(settings, levels, weight, weight * abs(lean), vote(lean))

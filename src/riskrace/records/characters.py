@@ -3,12 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from riskrace.arrays import Bytes, Ints
-from riskrace.compiled import brief_kernel, inlined
+from riskrace.compiled import baked, brief_kernel, inlined
 from riskrace.lanes import lowest_bit
 from riskrace.records.packed import byte_at, pack_into, read_head
 from riskrace.records.wide import BLOCK, PADDING, having, low_bits
@@ -62,7 +61,7 @@ def pack_folded(texts: Sequence[str | None], data: bytearray) -> Ints:
     return heads
 
 
-@cache
+@baked
 def character_classes() -> Bytes:
     """The class of each code point. The last entry stands for all later ones."""
     characters = np.arange(_CLASSIFIED, dtype=np.uint32).view("U1")

@@ -95,8 +95,8 @@ class Hasher(threading.local):
         numbers = np.empty(number_room)
         traces = (np.empty((room, 5), np.int32), np.empty((number_room, 5), np.int32)) if traced else _UNTRACED
         kept, count, number_count, is_ascii = _hash_rows(
-            np.frombuffer(data, np.uint8), heads, spelled, self._bits, character_classes(),
-            self._seen, holds, starts, keys, number_starts, number_keys, numbers, *traces,
+            np.frombuffer(data, np.uint8), heads, spelled, self._bits, self._seen,
+            holds, starts, keys, number_starts, number_keys, numbers, *traces,
         )  # fmt: skip
         if not (is_ascii or is_folded):  # rare, and cheaper to redo than to look for beforehand
             return self._hash(texts, pack([*map(_folded_row, unpack(features))]), demands, traced, is_folded=True)
@@ -139,7 +139,6 @@ def _hash_rows(
     heads: Ints,
     spelled: Bytes,
     bits: int,
-    classes: Bytes,
     seen: Hashes,
     holds: Bytes,
     starts: Ints,
@@ -154,7 +153,7 @@ def _hash_rows(
 
     Return the counts of rows kept, of their keys and of their numbers, and whether all categories were ASCII.
     """
-    shift = np.uint64(64 - bits)
+    shift, classes = np.uint64(64 - bits), character_classes()
     sink, number_sink = Sink(keys, shift, trace), Sink(number_keys, shift, number_trace)
     room = min(len(data), MAX_TEXT) + BLOCK
     tokens = Tokens(np.empty(room, np.int64), np.empty(room, np.int64))
