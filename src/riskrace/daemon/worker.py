@@ -26,7 +26,7 @@ _QUEUED_REQUESTS = 1_024  # the web lets only a few large ones through at once, 
 _STALL_SECONDS = 60.0
 _TICK_SECONDS = 0.05  # how often an idle stream looks at its deadlines, and a busy one publishes
 _QUICK_SECONDS = 0.001
-_FREEZE_SHARE = 0.05  # the most of its time that a stream spends on copying the leader for scoring
+_FREEZE_SHARE = 0.02  # the most of its time that a stream spends on copying the leader for scoring
 
 
 class _Request(NamedTuple):

@@ -1,6 +1,5 @@
 """Records as columns of Python values, which every format gives, and what is read from each column."""
 
-import binascii
 import json
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -8,6 +7,7 @@ from types import NoneType
 from typing import Any, Self
 
 import numpy as np
+import pybase64
 
 from riskrace.arrays import Floats, Hashes, Ints
 from riskrace.records.characters import folded
@@ -141,7 +141,7 @@ def _raw_mail(mail: Any, encoded: str | None) -> bytes | None:
         raise RefusedError(Reason.malformed, "the record has both mail and mail_base64")
     if encoded:
         try:
-            return binascii.a2b_base64(encoded.replace("\n", "").replace("\r", ""), strict_mode=True)
+            return pybase64.b64decode(encoded.replace("\n", "").replace("\r", ""), validate=True)
         except ValueError:
             raise RefusedError(Reason.malformed, "mail_base64 is not Base64") from None
     if mail is None or mail == "":

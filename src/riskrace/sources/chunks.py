@@ -17,7 +17,8 @@ from riskrace.sources.progress import Progress, count_lines, source_of
 
 log = logging.getLogger(__name__)
 
-CHUNK_BYTES = 256 << 10
+_OPENING_BYTES = 256 << 10
+_CHUNK_BYTES = 2 << 20  # so that the models stay in the cache for many rows at a time
 _FOLLOWED_CHUNK_BYTES = 64 << 10  # a daemon's requests wait for the chunk at hand
 
 _LINE = re.compile(rb"\s*+[^\r\n]*+")
@@ -31,12 +32,12 @@ class Chunks:
         self, content: Content, reader: Reader, saved_position: SavedPosition | None, *, growing: bool = False
     ) -> None:
         self._content, self._reader = content, reader
-        self._chunk_bytes = _FOLLOWED_CHUNK_BYTES if growing else CHUNK_BYTES
-        head = content.read(CHUNK_BYTES)
+        self._chunk_bytes = _FOLLOWED_CHUNK_BYTES if growing else _CHUNK_BYTES
+        head = content.read(_OPENING_BYTES)
         self._head = head[:HEAD_BYTES]
         self._format = detect(_whole_lines(self._head) if growing else head, content.name, reader)
         opening = _LINE.match(head, self._format.start).end()  # type: ignore[union-attr]  # through the first record
-        self.begun = opening < len(head) or opening == CHUNK_BYTES  # else the opening may yet change
+        self.begun = opening < len(head) or opening == _OPENING_BYTES  # else the opening may yet change
         self.source = source_of(head[:opening]) if saved_position else content.name
         self.progress = Progress(saved_position(self.source)) if saved_position else None
         self._offset = self._lines = 0  # of what comes before `_pending`
@@ -55,7 +56,7 @@ class Chunks:
 
     def skip_to_line(self, line: int) -> Iterator[Delivery]:
         """Pass over whole lines uncounted, until `line` of them are behind or the file ends."""
-        while self._lines < line and (data := self._content.read(CHUNK_BYTES)):
+        while self._lines < line and (data := self._content.read(self._chunk_bytes)):
             self._pending += data
             ends = [end.end() for end in islice(re.finditer(b"\n", self._pending), line - self._lines)]
             self._advance(self._take(ends[-1] if ends else 0))
