@@ -11,7 +11,7 @@ from riskrace.daemon.settings import Settings
 from riskrace.daemon.stream import Stream
 from riskrace.engine.events import Labelled
 from riskrace.errors import BusyError, StateError, UnavailableError
-from riskrace.store import open_store
+from riskrace.store.locations import open_store
 from tests.streams import HASH_BITS, batch_of, messages
 from tests.support import eventually
 

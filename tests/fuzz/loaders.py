@@ -17,7 +17,8 @@ import numpy as np
 from riskrace.engine.engine import Engine
 from riskrace.engine.events import Entered, Labelled, TimePassed
 from riskrace.errors import StateError
-from riskrace.store import archive, formats, open_store
+from riskrace.store import archive, formats
+from riskrace.store.locations import open_store
 from riskrace.store.models import read_model
 from tests.store import samples
 from tests.store.samples import PROBES, SETTINGS

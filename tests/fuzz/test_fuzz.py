@@ -12,8 +12,8 @@ from riskrace.engine.budget import Calibration
 from riskrace.engine.events import Entered, Labelled
 from riskrace.engine.scans import Scan
 from riskrace.errors import StateError
-from riskrace.store import open_store
 from riskrace.store.events import decode_event, encode_event
+from riskrace.store.locations import open_store
 from tests.fuzz import loaders, readers
 from tests.store import samples
 from tests.streams import new_engine, state_bytes

@@ -4,7 +4,7 @@ import json
 import random
 import time
 
-from riskrace.store import newest_checkpoint
+from riskrace.store.locations import newest_checkpoint
 from tests.daemons import Daemon, replayed, riskrace
 from tests.kafka.harness import LONG, example, examples
 from tests.streams import state_bytes

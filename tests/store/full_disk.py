@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from riskrace.errors import StateError
-from riskrace.store import open_store
+from riskrace.store.locations import open_store
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from riskrace.engine.events import Entered, Labelled, Scanned, TimePassed
 from riskrace.learners.recipes import Adaptive, Kernel, Pegasos
 from riskrace.records.decoded import Purpose, Reason
 from riskrace.sources.delivery import Delivery
-from riskrace.store import open_store
+from riskrace.store.locations import open_store
 from riskrace.store.models import save_model
 from tests.mails import mail
 from tests.streams import varied

@@ -12,8 +12,8 @@ import pytest
 import riskrace
 from riskrace.engine.engine import Engine
 from riskrace.engine.events import Event
-from riskrace.store import open_store
 from riskrace.store.events import decode_event
+from riskrace.store.locations import open_store
 from tests.store import samples
 
 FOLDER = Path(__file__).with_name("format-1")

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from riskrace.errors import StateError
-from riskrace.store import open_store
 from riskrace.store.local import LocalStore
+from riskrace.store.locations import open_store
 
 HERE = Path(__file__).parent
 
@@ -138,7 +138,7 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_recovers(tmp_path):
 
 COUNTER = """
 import os, sys, numpy
-from riskrace.store import open_store
+from riskrace.store.locations import open_store
 
 store = open_store(sys.argv[1], "mail", shared=False)
 state = store.load() or {"mark": None, "count": 0}

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from riskrace.errors import StateError
-from riskrace.store import Superseded, newest_checkpoint, open_store, shared, stream_names
+from riskrace.store import shared
+from riskrace.store.locations import newest_checkpoint, open_store, stream_names
 from riskrace.store.objects import objects_at
+from riskrace.store.stream import Superseded
 from tests.servers.s3 import s3_server, s3_url  # noqa: F401
 
 SHARED = pytest.mark.parametrize("location", ["folder", "s3"], indirect=True)

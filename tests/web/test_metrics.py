@@ -47,6 +47,11 @@ def assert_ordered(found):
     assert lowers and all(0 <= lower <= found["riskrace_risk_upper", labels] for labels, lower in lowers.items())
 
 
+@pytest.mark.parametrize(("problem", "ready"), [(None, 1), ("No broker answers.", 0)])
+def test_a_daemon_that_holds_no_stream_still_tells_whether_it_is_ready(problem, ready):
+    assert value(series(SimpleNamespace(streams={}, lag={}, problem=problem)), "ready", stream="") == ready
+
+
 def test_the_series_are_the_same_after_ten_hypotheses_as_after_ten_thousand():
     engine, records = Engine(Policy(hash_bits=BITS)), generated_records()
     learn(engine, islice(records, 1))

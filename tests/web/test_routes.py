@@ -45,7 +45,10 @@ def test_scores_come_singly_or_in_order_from_the_model_asked_for(daemon):
 
 def test_the_best_is_saved_loaded_and_entered_again(daemon, tmp_path):
     path = tmp_path / "best.model"
-    assert "is best" in ask(daemon, "best", "--save", path).stdout
+    path.write_bytes(b"an older model")
+    with path.open("rb") as being_loaded:
+        assert "is best" in ask(daemon, "best", "--save", path).stdout
+        assert being_loaded.read() == b"an older model"
     score = daemon.post("/v1/score", SPAM, model="best").json()["score"]
     assert library.load_model(path).score(SPAM) == score
     entered = json.loads(ask(daemon, "enter", path, "--json").stdout)["id"]

@@ -12,6 +12,7 @@ from urllib.parse import urlencode, urlsplit
 from riskrace.cli.arguments import DEFAULT_URL
 from riskrace.cli.logs import printable
 from riskrace.errors import InputError, RiskraceError
+from riskrace.store.disk import write_atomically
 
 _TIMEOUT_SECONDS = 60
 
@@ -30,10 +31,8 @@ def best(arguments: Namespace) -> None:
     if arguments.save:
         name = answer["best"]["id"] if answer["best"] else "best"  # with none, the daemon says why
         model = _ask(arguments, f"/v1/hypotheses/{name}/model")
-        try:
-            Path(arguments.save).write_bytes(model)
-        except OSError as error:
-            raise InputError(f"Cannot write {arguments.save}: {error.strerror}.") from None
+        with write_atomically(arguments.save) as file:  # a filter may be loading the file that it replaces
+            file.write(model)
         print(f"Saved hypothesis {name} to {arguments.save}", file=sys.stderr)
     if not _printed_as_json(arguments, body):
         from riskrace.cli.tables import show_best

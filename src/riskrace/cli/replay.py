@@ -23,8 +23,8 @@ from riskrace.engine.view import View
 from riskrace.errors import InputError
 from riskrace.sources.delivery import Delivery
 from riskrace.sources.kafka.settings import KafkaSettings
-from riskrace.store import open_store
 from riskrace.store.disk import explained, write_atomically
+from riskrace.store.locations import open_store
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from riskrace.errors import InputError, RiskraceError, UnavailableError
 from riskrace.records.reader import Reader
 from riskrace.sources.delivery import Sink
 from riskrace.sources.follow import follow_file
-from riskrace.store import open_store
+from riskrace.store.locations import open_store
 
 if TYPE_CHECKING:
     from riskrace.sources.kafka.source import KafkaSource

@@ -86,7 +86,9 @@ class _StreamCollector(Collector):
             name: (CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily)(f"riskrace_{name}", text)
             for name, text in _HELP.items()
         }
-        for stream, handle in service.streams.items():
+        if not (streams := service.streams):  # as in a fleet that cannot reach its brokers, which must still alert
+            families["ready"].add_sample("riskrace_ready", {"stream": ""}, int(not service.problem))
+        for stream, handle in streams.items():
             view = handle.view
             samples = [*_risks(view), *_race(view), *_counts(view), *_health(handle.health, service.problem)]
             for (topic, partition), lag in service.lag.items():
