@@ -1,5 +1,7 @@
 """`replay` with the whole default field, against one model of Vowpal Wabbit and one of River. Starting counts."""
 
+import json
+import random
 import time
 from itertools import islice
 
@@ -27,6 +29,16 @@ def text_rows(folder, name, examples, repeats=1):
     yield ratio_row(f"{name}: River", f"{rate:,.0f} per CPU-s; against {river:,.0f}", rate / river, 100)
 
 
+def mail_rows(folder, path, repeats=5):
+    records, plain = records_of(path), folder / "mails.jsonl"
+    plain.write_text("".join(json.dumps(record | {"id": None}) + "\n" for record in records) * repeats)
+    river = river_rate(labelled_texts(records)[::3])
+    for name, file, count in (("in xz", path, len(records)), ("uncompressed", plain, repeats * len(records))):
+        (cost,) = costs(replay(file))
+        figures = f"{cost}, {count / cost.cpu:,.0f} per CPU-s; against {river:,.0f}"
+        yield ratio_row(f"{count:,} raw mails, {name}: River", figures, count / cost.cpu / river, 10)
+
+
 def rows(folder, seed):
     yield from text_rows(folder, "10,000 short texts", texts(10_000, SHORT, seed))
     yield from text_rows(folder, "1 million short texts", texts(1_000_000, SHORT, seed))
@@ -37,6 +49,7 @@ def rows(folder, seed):
         yield from text_rows(folder, "SMS 180 times over, 1 million", messages, repeats=180)
     if path := corpus("newsgroups-train.jsonl.xz"):
         posts = [(each["text"], each["label"].startswith("sci.")) for each in records_of(path)]
+        random.Random(seed).shuffle(posts)
         yield from text_rows(folder, "Newsgroups 18 times over, 200,000", posts, repeats=18)
 
     table, sparse, theirs = write_numbers(folder, 2_000_000, seed)
@@ -50,9 +63,4 @@ def rows(folder, seed):
         )
 
     if path := corpus("spamassassin.jsonl.xz"):
-        mails = labelled_texts(records_of(path))
-        (cost,), river = costs(replay(path)), river_rate(mails[::3])
-        rate = len(mails) / cost.cpu
-        yield ratio_row(
-            "6,046 raw mails in xz: River", f"{cost}, {rate:,.0f} per CPU-s; against {river:,.0f}", rate / river, 10
-        )
+        yield from mail_rows(folder, path)

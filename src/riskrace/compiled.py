@@ -37,7 +37,7 @@ def baked(build: Callable[[], Table]) -> Callable[[], Table]:
         table = build()
         return lambda: table
 
-    overload(build, inline="always")(constant)  # type: ignore[no-untyped-call]
+    overload(build, inline="always")(constant)
     return build
 
 

@@ -18,7 +18,7 @@ from riskrace.sources.progress import Progress, count_lines, source_of
 log = logging.getLogger(__name__)
 
 _OPENING_BYTES = 256 << 10
-_CHUNK_BYTES = 2 << 20  # so that the models stay in the cache for many rows at a time
+_CHUNK_BYTES = 2 << 20  # chunks grow to this, so that the models stay in the cache for many rows at a time
 _FOLLOWED_CHUNK_BYTES = 64 << 10  # a daemon's requests wait for the chunk at hand
 
 _LINE = re.compile(rb"\s*+[^\r\n]*+")
@@ -92,7 +92,8 @@ class Chunks:
 
     def _wanted(self) -> int:
         """A chunk, or enough to double a record that is longer, so that looking for its end takes linear time."""
-        return max(self._chunk_bytes, min(len(self._pending), _LONGEST - len(self._pending)))
+        chunk = min(max(self._offset, _OPENING_BYTES), self._chunk_bytes)
+        return max(chunk, min(len(self._pending), _LONGEST - len(self._pending)))
 
     def _whole(self) -> Iterator[Delivery]:
         while self._pending:
