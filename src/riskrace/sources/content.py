@@ -24,8 +24,11 @@ class _Counted(io.RawIOBase):
         self.done = 0
 
     def read(self, size: int = -1) -> bytes:
-        data, self._unread = self._unread[:size], self._unread[size:]
-        data += self._file.read(size - len(data))
+        """A system call at a time: within one long `read` of a pipe, a signal's handler may never run."""
+        parts, self._unread = [self._unread[:size]], self._unread[size:]
+        while (size := size - len(parts[-1])) and (part := self._file.read1(size)):
+            parts.append(part)
+        data = b"".join(filter(None, parts))
         self.done += len(data)
         return data
 
