@@ -26,6 +26,8 @@ _QUEUED_REQUESTS = 1_024  # the web lets only a few large ones through at once, 
 _STALL_SECONDS = 60.0
 _TICK_SECONDS = 0.05  # how often an idle stream looks at its deadlines, and a busy one publishes
 _QUICK_SECONDS = 0.001
+_SOURCE_WAIT_SECONDS = 0.025  # long enough for a scrape
+_ANSWER_WAIT_SECONDS = 0.005  # for answers to go out; short, since the next scan may be waiting
 _FREEZE_SHARE = 0.02  # the most of its time that a stream spends on copying the leader for scoring
 
 
@@ -67,7 +69,7 @@ class Worker:
                 raise UnavailableError(self._stopped)
             self._deliveries.append(delivery)
             self._wake.notify_all()
-        RIGHT_OF_WAY.give()
+        RIGHT_OF_WAY.give(_SOURCE_WAIT_SECONDS)
 
     @property
     def stopped(self) -> str | None:
@@ -125,7 +127,7 @@ class Worker:
                 self._turn_began = time.monotonic()
                 self._answer(requests)
                 if requests and delivery:
-                    RIGHT_OF_WAY.give()  # to the answers
+                    RIGHT_OF_WAY.give(_ANSWER_WAIT_SECONDS)
                 if delivery:
                     self._stream.take(delivery)
                     self._stale = True

@@ -12,6 +12,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -19,6 +20,7 @@ from riskrace.engine.view import Json, View
 from riskrace.records.batch import Origin
 from riskrace.records.decoded import Reason
 from riskrace.web.requests import service_of
+from riskrace.web.right_of_way import RIGHT_OF_WAY
 from riskrace.web.service import Health, Service
 
 Sample = tuple[str, dict[str, str], float | None]  # a name, the labels beside `stream`, and a value
@@ -65,8 +67,9 @@ _VERDICTS = {"leader_better": 1, "undecided": 0, "rival_better": -1}
 _RESERVED = re.compile(r"leader|best|slot-\d+|rival:.*", re.DOTALL)
 
 
-def metrics(request: Request) -> Response:
-    return Response(exposition(service_of(request)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+async def metrics(request: Request) -> Response:
+    with RIGHT_OF_WAY.claimed():
+        return Response(await run_in_threadpool(exposition, service_of(request)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 def exposition(service: Service) -> bytes:

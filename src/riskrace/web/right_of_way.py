@@ -1,10 +1,8 @@
-"""Ingest steps aside while a message is being scored, since each would otherwise wait for the other's GIL."""
+"""Ingest steps aside for a score or a scrape, since each would otherwise wait for the other's GIL."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-_LONGEST_WAIT_SECONDS = 0.005  # so that ingest slows under a flood of requests, and never stops
 
 
 class RightOfWay:
@@ -26,8 +24,9 @@ class RightOfWay:
             if not self._claims:
                 self._clear.set()
 
-    def give(self) -> None:
-        self._clear.wait(_LONGEST_WAIT_SECONDS)
+    def give(self, seconds: float) -> None:
+        """For no longer than `seconds`, so that ingest slows under a flood of requests, and never stops."""
+        self._clear.wait(seconds)
 
 
 RIGHT_OF_WAY = RightOfWay()
