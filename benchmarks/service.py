@@ -5,19 +5,16 @@ import json
 import os
 import threading
 import time
-from itertools import islice
 from unittest import mock
 
 import numpy as np
 
-from benchmarks.inputs import BODY, SHORT, json_line, texts
+from benchmarks.inputs import SHORT, json_line, texts
 from benchmarks.measuring import costs, cpu_seconds, limit_row, ratio_row, replay
-from riskrace.engine.engine import Engine
-from riskrace.engine.spec import Policy
-from riskrace.records.reader import Reader
 from tests.daemons import COMMAND, Daemon
 
 _BATCH = 5_000
+_SECONDS = 12  # long enough for a checkpoint
 
 
 def poster(daemon):
@@ -50,7 +47,7 @@ def ingest_row(folder, path, lines):
 
 def latency_rows(folder, lines):
     """One client asks every 2 ms, while the daemon works through a file as fast as it can."""
-    backlog, repeats = folder / "backlog.jsonl", 8
+    backlog, repeats = folder / "backlog.jsonl", 12
     with backlog.open("w") as file:
         file.writelines(["".join(lines)] * repeats)
     os.sync()  # or the daemon's writes would queue behind the backlog's
@@ -58,7 +55,7 @@ def latency_rows(folder, lines):
     with Daemon(folder / "latency", "--file", backlog) as daemon:
         post, before, started = poster(daemon), daemon.status_at(100_000)["examples"], time.perf_counter()
         done = threading.Event()
-        threading.Timer(6, done.set).start()
+        threading.Timer(_SECONDS, done.set).start()
         for number, line in enumerate(lines):
             route = list(times)[number % 2]
             times[route].append(post(route, json.dumps({"text": json.loads(line)["text"]})))
@@ -71,19 +68,7 @@ def latency_rows(folder, lines):
         median, tail = np.percentile(spent, (50, 99))
         figures = f"median {median:.1f} ms of {len(spent):,}, beside {rate:,.0f} examples a second"
         yield limit_row(f"`POST {route}`, 99th percentile", figures, tail, limit, " ms")
-
-
-def checkpoint_row(seed):
-    """Ingest waits only for the snapshot. Another thread writes it."""
-    engine, reader, examples = Engine(Policy()), Reader(), texts(100_000, BODY, seed)
-    while lines := [json_line(*example) for example in islice(examples, 1000)]:
-        engine.learn(reader.lines("".join(lines).encode()).batch)
-    pauses = []
-    for _ in range(5):
-        started = time.perf_counter()
-        buckets = len(engine.state()["field"]["vocabulary"]["indicators"])
-        pauses.append(1000 * (time.perf_counter() - started))
-    return limit_row("Pause for a checkpoint, worst of 5", f"{buckets:,} buckets in use", max(pauses), 200, " ms")
+    yield limit_row("Pause for a checkpoint", "the longest wait of those scans", max(times["/v1/scan"]), 200, " ms")
 
 
 def start_rows(folder):
@@ -103,5 +88,4 @@ def rows(folder, seed):
     path.write_text("".join(lines))
     yield ingest_row(folder, path, lines)
     yield from latency_rows(folder, lines)
-    yield checkpoint_row(seed)
     yield from start_rows(folder)
