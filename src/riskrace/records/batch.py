@@ -109,6 +109,8 @@ class Batch:
         return len(self.labels)
 
     def slice(self, start: int, stop: int) -> Self:
+        if (start, stop) == (0, len(self)):
+            return self
         return self._select(self.features.slice(start, stop), np.s_[start:stop])
 
     def take(self, rows: Ints) -> Self:
