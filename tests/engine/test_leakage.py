@@ -8,9 +8,10 @@ import pytest
 
 from riskrace.daemon.replay import _LateLabels
 from riskrace.engine.budget import Calibration
+from riskrace.engine.events import Scanned, TimePassed
 from riskrace.records.decoded import Purpose
 from tests.mails import mail
-from tests.streams import batch_of, messages, new_engine, restarted, state_bytes, status_of
+from tests.streams import READER, batch_of, messages, new_engine, restarted, state_bytes, status_of
 
 
 def complaints_then_audits(count):
@@ -77,3 +78,62 @@ def test_splits_and_restarts_change_nothing_among_such_audits_or_when_a_rival_co
         pieces.learn(batch.slice(start, stop))
         pieces = restarted(pieces)
     assert state_bytes(pieces.state()) == state_bytes(whole.state())
+
+
+def coin_flips(count):
+    """Labels that can only be known by having seen the very message."""
+    chance = random.Random(0)
+    texts = (" ".join(f"w{chance.getrandbits(30)}" for _ in range(20)) for _ in range(count))
+    return [{"id": number, "text": text, "label": chance.random() < 0.5} for number, text in enumerate(texts)]
+
+
+def scan(engine, records):
+    decoded = READER.records(records, Purpose.scan)
+    return engine.scan(Scanned(decoded.batch, decoded.references, time=0.0, audit_rate=1.0))
+
+
+def assert_no_model_beats_a_coin(status):
+    for model in (status["leader"], *status["learners"], *status["hypotheses"]):
+        assert model["error"]["lower"] <= 0.5 <= model["error"]["upper"]
+
+
+def test_an_audit_counts_once_though_its_message_is_scanned_again_after_the_first_scan_is_gone():
+    engine = new_engine(max_scans=11)
+    late = _LateLabels(engine, 10)
+    list(late.scan(batch_of(coin_flips(600) * 2))), list(late.flush())
+    status = status_of(engine)
+    assert (status["examples"], status["repeats"], status["audits"]) == (600, 600, {"answered": 600, "unanswered": 0})
+    assert_no_model_beats_a_coin(status)
+
+
+def test_the_scan_of_a_message_that_was_audited_before_is_never_drawn():
+    engine, records = new_engine(), coin_flips(600)
+    engine.learn(batch_of(records))
+    assert not any(answer.audit for answer in scan(engine, records))
+    engine.learn(batch_of(records))
+    assert status_of(engine)["audits"] == {"answered": 600, "unanswered": 0}
+    assert_no_model_beats_a_coin(status_of(engine))
+
+
+@pytest.mark.parametrize("source", ["complaint", "trap", "auto"])
+@pytest.mark.parametrize("known_by", ["id", "digest"])
+def test_a_message_that_was_taught_before_its_scan_judges_only_the_rivals(source, known_by):
+    engine, records = new_engine(), [each | {"rivals": {"filter": {"spam": True}}} for each in coin_flips(600)]
+    if known_by == "digest":
+        records = [each | {"text": None, "mail": mail(body=each["text"]).decode()} for each in records]
+    engine.learn(batch_of([each | {"source": source} | ({"id": None} if "mail" in each else {}) for each in records]))
+    assert all(answer.audit for answer in scan(engine, records))
+    engine = restarted(engine)
+    engine.learn(batch_of(records))
+    status = status_of(engine)
+    assert status["audits"] == {"answered": 0, "unanswered": 600}
+    assert status["rivals"]["filter"]["error"]["estimate"] == sum(not each["label"] for each in records) / 600
+    assert_no_model_beats_a_coin(status)
+
+
+def test_the_incumbents_verdict_on_a_later_scan_does_not_overturn_a_label():
+    engine, record = new_engine(), {"id": "a", "text": "cheap pills", "rivals": {"filter": {"spam": False}}}
+    engine.learn(batch_of([record | {"label": "spam", "source": "complaint"}]))
+    scan(engine, [record])
+    engine.apply(TimePassed(1e9))
+    assert (engine.examples, status_of(engine)["reversals"]) == (1, 0)

@@ -7,6 +7,8 @@ import msgspec
 
 from riskrace.daemon.settings import Settings
 from riskrace.engine.engine import Engine
+from riskrace.engine.events import Scanned
+from riskrace.records.decoded import Purpose
 from riskrace.records.formats import detect
 from riskrace.records.reader import Reader
 
@@ -19,6 +21,8 @@ def warm_up(settings: Settings) -> None:
     reader, records = Reader(_HASH_BITS), _records()
     engine = Engine(msgspec.structs.replace(settings, hash_bits=_HASH_BITS, remembered_ids=100))
     engine.learn(reader.lines(msgspec.json.Encoder().encode_lines(records)).batch)
+    scans = reader.records(records[:1], Purpose.scan)
+    engine.scan(Scanned(scans.batch, scans.references, time=0.0, audit_rate=0.0))
     view = engine.view("warm-up", engine.freeze_leader())
     view.leader.explain(records[0])
     view.leader.score(records[0])

@@ -180,13 +180,14 @@ class Engine:
         features, rows = batch.features, self._field.vocabulary.find(batch.features)
         learners, audit = self._field.score(rows), None
         drawable = bool(batch.origins[0] == Origin.audit)
-        if drawable and self._scans.draws_next(event.audit_rate):
+        taught, audited = self._intake.recall(batch)
+        if drawable and not audited and self._scans.draws_next(event.audit_rate):
             slots = judge.race.gallery.scores(features, rows)
             known_rivals = {name: rivals.get(name, (math.nan, math.nan)) for name in judge.contest.rivals}
-            audit = Audit(
-                *event.references[row], learners.tobytes(), slots.tobytes(), judge.race.counts.ids, known_rivals
-            )
-        score, verdict = float(learners.flat[judge.leader.column]), self._incumbent_verdict(rivals)
+            scores = learners.tobytes(), slots.tobytes()
+            audit = Audit(*event.references[row], *scores, judge.race.counts.ids, known_rivals)
+            audit.taught = taught
+        score, verdict = float(learners.flat[judge.leader.column]), 0 if taught else self._incumbent_verdict(rivals)
         packed = features.keys.tobytes(), features.number_keys.tobytes(), features.numbers.tobytes()
         keys = int(batch.ids[0]), int(batch.digests[0])
         self._scans.add(Scan(self._scans.cursors.total, event.time, *keys, score, verdict, *packed, audit, drawable))
@@ -211,11 +212,14 @@ class Engine:
             if not judge.takes_scan(answered=bool(audit.label)):
                 continue
             labels = np.array([audit.label], np.int8)
+            rivals = {name: np.array([said]) for name, said in audit.rivals.items()}
+            if audit.taught:
+                judge.spoil(audit.label, rivals)
+                continue
             learners = np.frombuffer(bytearray(audit.learners)).reshape(len(self._field.blocks), 1, WIDTH)
             slots = np.frombuffer(bytearray(audit.slots)).reshape(1, WIDTH)
             slots[0, judge.race.entered_since(audit.latest_hypothesis)] = np.nan
             judge.leader.follow(learners, labels)
-            rivals = {name: np.array([said]) for name, said in audit.rivals.items()}
             judge.count(Scores(learners, np.array([scan.score]), slots, rivals), labels, self.examples)
 
     def _batch_of(self, scans: list[Scan], labels: list[int], origin: Origin) -> Batch:

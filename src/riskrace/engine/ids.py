@@ -30,6 +30,10 @@ class Ids:
         _sort(self._tables, self._cursor, self._remembered, *rows, kinds, taught)
         return kinds, taught
 
+    def recall(self, id: Hashes, digest: Hashes) -> tuple[bool, bool]:
+        """Of one message: whether it has had a label, and whether its id has had an audit."""
+        return _recall_one(self._tables, self._cursor, id, digest)
+
     def state(self) -> State:
         places = np.flatnonzero(self._tables) if self._cursor[1] else np.zeros(0, np.int64)
         return {"places": places.astype(np.int32), "entries": self._tables.take(places), "cursor": self._cursor.copy()}
@@ -72,6 +76,12 @@ def _remember(tables: Hashes, cursor: Ints, remembered: int, entry: np.uint64) -
             place = _place(tables, cursor[0], entry)
         cursor[1] += 1
     tables[cursor[0], place] = entry
+
+
+@brief_kernel
+def _recall_one(tables: Hashes, cursor: Ints, id: Hashes, digest: Hashes) -> tuple[bool, bool]:
+    known = _recall(tables, cursor[0], id[0])
+    return bool(known or _recall(tables, cursor[0], digest[0])), bool(known & _AUDITED)
 
 
 @brief_kernel

@@ -57,6 +57,10 @@ class Intake:
         """Note ids and labels, and no more."""
         self._ids.sort(batch, np.zeros(len(batch), np.bool_))
 
+    def recall(self, row: Batch) -> tuple[bool, bool]:
+        """Whether the models have been taught this message, and whether its id has had its audit."""
+        return self._ids.recall(row.ids, row.digests)
+
     def spoil(self, row: Batch) -> None:
         """Count the audit of a message that the models were taught first."""
         self._judge.contest.admit(row.rivals)

@@ -31,6 +31,7 @@ class Audit(msgspec.Struct, array_like=True, gc=False):
     latest_hypothesis: int
     rivals: dict[str, tuple[float, float]]
     label: _Sign = 0  # 0 until it is answered
+    taught: bool = False  # the models had learned the message before the scan, so their scores prove nothing
 
 
 class Scan(msgspec.Struct, array_like=True, gc=False):
