@@ -106,6 +106,16 @@ def test_a_file_replayed_at_every_length_of_its_growth_counts_each_record_once(t
     assert taken.numbers == [0, 1, 2]
 
 
+@pytest.mark.parametrize("rest", [b"1 2:0.7\n", b"1 2:0.7", b" \r\n"])
+def test_the_rest_of_a_line_that_was_counted_is_no_record_of_its_own(tmp_path, rest):
+    path, taken, data = tmp_path / "input", Taken(), b"1 1:1\n-1 1:2"
+    for more in (b"", rest, b"\n1 1:3\n"):
+        path.write_bytes(data := data + more)
+        replay(str(path), taken)
+    assert taken.numbers == [1, 2, 3]
+    assert [each.where for each in taken.refused] == [f"{path} line 2"] * bool(rest.strip())
+
+
 @pytest.mark.parametrize("size", [7, 64, 1000])
 def test_quoted_rows_survive_any_chunk_size(given, monkeypatch, size):
     data = b"\xef\xbb\xbfA title\r\nlabel,n,text\r\n" + b"".join(b'ham,%d,"a\r\nb"\r\n' % n for n in range(99))

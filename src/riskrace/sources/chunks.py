@@ -42,7 +42,8 @@ class Chunks:
         self.progress = Progress(saved_position(self.source)) if saved_position else None
         self._offset = self._lines = 0  # of what comes before `_pending`
         self._pending = b""  # read, and not yet part of a delivery
-        self._oversized: Refused | None = None  # the record being passed over
+        self._passed_over: Refused | None = None  # the record whose end is being looked for
+        self._in_a_line = False  # whether an earlier run counted the start of the line at hand
         self._remarks: list[str] = []  # those last logged
         content.go_back(0)
 
@@ -51,6 +52,7 @@ class Chunks:
         if self.progress:
             yield from self.progress.resume(self._content)
             self._offset, self._lines = self.progress.length, self.progress.lines
+            self._in_a_line = self.progress.resumed_in_a_line and self._offset > self._format.start
         self._content.settle()
         self._advance(self._content.read(max(self._format.start - self._offset, 0)))
 
@@ -60,6 +62,7 @@ class Chunks:
             self._pending += data
             ends = [end.end() for end in islice(re.finditer(b"\n", self._pending), line - self._lines)]
             self._advance(self._take(ends[-1] if ends else 0))
+            self._in_a_line &= not ends
             yield self._delivery(no_rows(self._reader), [])
         yield from self._whole()
 
@@ -73,8 +76,8 @@ class Chunks:
     def last(self) -> Iterator[Delivery]:
         """What follows the last whole record of a file that has ended."""
         tail = self._take(len(self._pending))
-        if self._oversized:
-            yield self._delivery(no_rows(self._reader), [self._oversized])
+        if self._passed_over:
+            yield self._delivery(no_rows(self._reader), [self._passed_over])
         elif tail.strip() and not (self.progress and self.progress.has_refused(tail)):
             batch, refused = self._decode(tail)
             if len(batch):
@@ -96,12 +99,17 @@ class Chunks:
         return max(chunk, min(len(self._pending), _LONGEST - len(self._pending)))
 
     def _whole(self) -> Iterator[Delivery]:
+        if self._in_a_line and (rest := self._pending.lstrip(b" \t\r")):
+            self._in_a_line = False
+            if rest := rest.partition(b"\n")[0]:
+                detail = "the line has grown since its start was counted as a record"
+                self._passed_over = Refused(self._where(0), Reason.malformed, detail, rest[:MAX_RAW_BYTES])
         while self._pending:
-            if self._oversized:
+            if self._passed_over:
                 end = self._pending.find(b"\n") + 1
                 self._advance(self._take(end or len(self._pending)))
                 if end:
-                    refused, self._oversized = self._oversized, None
+                    refused, self._passed_over = self._passed_over, None
                     yield self._delivery(no_rows(self._reader), [refused])
             elif end := self._format.cut(self._pending):
                 data = self._take(end)
@@ -111,7 +119,7 @@ class Chunks:
                 return
             elif len(self._pending) >= _LONGEST:
                 detail = f"the record is longer than {MAX_RECORD_BYTES >> 20} MiB"
-                self._oversized = Refused(self._where(0), Reason.too_large, detail, self._pending[:MAX_RAW_BYTES])
+                self._passed_over = Refused(self._where(0), Reason.too_large, detail, self._pending[:MAX_RAW_BYTES])
             else:
                 return
 

@@ -42,11 +42,12 @@ class Progress:
         self.length = self.lines = 0
         self.lines_before_edit = 0  # if the file starts as the one read last and then differs, that one's lines
         self.falls_short = False  # whether the file may be just a part of the one read last
+        self.resumed_in_a_line = False  # whether the part that was counted before ends without a newline
         self._digest, self._head = sha256(), b""
 
     def resume(self, content: Content) -> Iterator[None]:
         """Pass over the longest earlier prefix that `content` starts with, yielding after each block."""
-        digest, length = sha256(), 0
+        digest, length, data = sha256(), 0, b""
         for prefix in sorted(self.earlier):
             while length < prefix.length and (data := content.read(min(prefix.length - length, _BLOCK))):
                 self._note_head(data)
@@ -55,6 +56,7 @@ class Progress:
                 yield
             if length == prefix.length and _short(digest.hexdigest()) == prefix.digest:
                 self.length, self.lines, self._digest = prefix.length, prefix.lines, digest.copy()
+                self.resumed_in_a_line = not data.endswith(b"\n")
         if self.earlier:
             last = self.earlier[-1]
             same_head = bool(last.head) and last.head == _head_digest(self._head)
