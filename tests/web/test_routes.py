@@ -46,9 +46,11 @@ def test_scores_come_singly_or_in_order_from_the_model_asked_for(daemon):
 def test_the_best_is_saved_loaded_and_entered_again(daemon, tmp_path):
     path = tmp_path / "best.model"
     path.write_bytes(b"an older model")
+    path.chmod(0o640)
     with path.open("rb") as being_loaded:
         assert "is best" in ask(daemon, "best", "--save", path).stdout
         assert being_loaded.read() == b"an older model"
+    assert path.stat().st_mode & 0o777 == 0o640
     score = daemon.post("/v1/score", SPAM, model="best").json()["score"]
     assert library.load_model(path).score(SPAM) == score
     entered = json.loads(ask(daemon, "enter", path, "--json").stdout)["id"]

@@ -3,9 +3,10 @@
 import errno
 import os
 import secrets
+import stat
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,15 +27,23 @@ def explained(action: str) -> Iterator[None]:
 
 @contextmanager
 def write_atomically(path: Path | str) -> Iterator[BinaryIO]:
-    """A file that only its owner may read. It replaces `path` durably when the block ends without an error."""
+    """A file that replaces `path` durably when the block ends without an error.
+
+    It keeps the permissions of the file that it replaces. A new one may be read only by its owner.
+    """
     with explained(f"write {path}"):
-        target = Path(os.path.realpath(path))
-        if target.exists() and not target.is_file():
+        target, old = Path(os.path.realpath(path)), Path(path).stat() if Path(path).exists() else None
+        if old and not stat.S_ISREG(old.st_mode):
             raise StateError(f"Cannot write {path}: it is not a regular file. Choose another path.")
         prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}"  # the name itself may leave no room for a suffix
         for stale in target.parent.glob(f"{prefix}.*.partial"):
             stale.unlink(missing_ok=True)
         with written_through(target.with_name(f"{prefix}.{secrets.token_hex(8)}.partial"), target) as file:
+            if old:
+                with suppress(OSError):  # only root may give a file away, and some file systems have no owners
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                    os.fchown(file.fileno(), -1, old.st_gid)
+                    os.fchown(file.fileno(), old.st_uid, -1)
             yield file
 
 
