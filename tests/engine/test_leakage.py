@@ -1,7 +1,7 @@
 """Audits of messages that the models have already learned from."""
 
 import random
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -137,3 +137,23 @@ def test_the_incumbents_verdict_on_a_later_scan_does_not_overturn_a_label():
     scan(engine, [record])
     engine.apply(TimePassed(1e9))
     assert (engine.examples, status_of(engine)["reversals"]) == (1, 0)
+
+
+def test_no_order_of_scans_labels_and_waits_lets_a_model_beat_a_coin_or_counts_an_audit_twice():
+    """The incumbent is always right, so that training on its verdict gives the answer away too."""
+    records = [each | {"rivals": {"filter": {"spam": each["label"]}}} for each in coin_flips(120)]
+    decoded = READER.records(records, Purpose.scan)
+    labels = {source: batch_of([each | {"source": source} for each in records]) for source in ("audit", "complaint")}
+    waits = {"auto": 2 * 86_400, "expiry": 100 * 86_400}
+    for steps in product(["scan", *labels, *waits], repeat=3):
+        engine, now = new_engine(), 0.0
+        for step in (*steps, "audit", "expiry"):
+            if step == "scan":
+                engine.apply(Scanned(decoded.batch, decoded.references, now, audit_rate=1.0))
+            elif step in waits:
+                engine.apply(TimePassed(now := now + waits[step]))
+            else:
+                engine.learn(labels[step])
+        status = status_of(engine)
+        assert status["audits"]["answered"] <= len(records), steps
+        assert all(model["error"]["upper"] > 0.45 for model in (status["leader"], *status["hypotheses"])), steps
