@@ -14,17 +14,17 @@ from tests.mails import mail
 from tests.streams import READER, batch_of, messages, new_engine, restarted, state_bytes, status_of
 
 
-def complaints_then_audits(count):
-    """A filter that errs on a fifth of all mail. Each mistake is reported before the message is audited."""
-    chance, records = random.Random(0), []
+def complaints_then_audits(count, lead=0):
+    """A filter that errs on a fifth of all mail. Each mistake is reported `lead` messages before its audit."""
+    chance, placed = random.Random(0), []
     for number, record in enumerate(messages(count, strays=0.02)):
         wrong = chance.random() < 0.2
         record |= {"id": number, "rivals": {"filter": {"spam": wrong != (record["label"] == "spam")}}}
-        records += [record | {"source": "complaint"}] * wrong + [record]
-    return records
+        placed += [(number - lead, record | {"source": "complaint"})] * wrong + [(number, record)]
+    return [record for _, record in sorted(placed, key=lambda each: each[0])]
 
 
-@pytest.mark.parametrize("delay", [None, 3])
+@pytest.mark.parametrize("delay", [None, 0])
 def test_a_rival_is_charged_with_the_mistakes_that_were_reported_before_their_audit(delay):
     engine, records = new_engine(), complaints_then_audits(600)
     if delay is None:
@@ -37,6 +37,16 @@ def test_a_rival_is_charged_with_the_mistakes_that_were_reported_before_their_au
     assert status["rivals"]["filter"]["verdicts"]["error"] == "undecided"
     assert status["audits"] == {"answered": 600 - mistakes, "unanswered": mistakes}
     assert (status["examples"], status["repeats"]) == (600, mistakes)
+
+
+@pytest.mark.parametrize("lead", [0, 2, 5, 9, 10, 11, 30])
+def test_no_audit_is_lost_however_long_before_it_the_complaint_was_replayed(lead):
+    engine, records = new_engine(max_scans=11), complaints_then_audits(300, lead)
+    late = _LateLabels(engine, 10)
+    list(late.scan(batch_of(records))), list(late.flush())
+    status = status_of(engine)
+    assert sum(status["audits"].values()) == status["rivals"]["filter"]["error"]["count"] == 300
+    assert status["rivals"]["filter"]["error"]["estimate"] == (len(records) - 300) / 300
 
 
 def test_a_model_gets_no_credit_for_a_message_that_it_was_taught_first():
@@ -87,9 +97,9 @@ def coin_flips(count):
     return [{"id": number, "text": text, "label": chance.random() < 0.5} for number, text in enumerate(texts)]
 
 
-def scan(engine, records):
+def scan(engine, records, rate=1.0):
     decoded = READER.records(records, Purpose.scan)
-    return engine.scan(Scanned(decoded.batch, decoded.references, time=0.0, audit_rate=1.0))
+    return engine.scan(Scanned(decoded.batch, decoded.references, time=0.0, audit_rate=rate))
 
 
 def assert_no_model_beats_a_coin(status):
@@ -115,8 +125,9 @@ def test_the_scan_of_a_message_that_was_audited_before_is_never_drawn():
     assert_no_model_beats_a_coin(status_of(engine))
 
 
-@pytest.mark.parametrize("source", ["complaint", "trap", "auto"])
-@pytest.mark.parametrize("known_by", ["id", "digest"])
+@pytest.mark.parametrize(
+    ("source", "known_by"), [*product(["complaint", "trap", "auto"], ["id", "digest"]), ("audit", "digest")]
+)
 def test_a_message_that_was_taught_before_its_scan_judges_only_the_rivals(source, known_by):
     engine, records = new_engine(), [each | {"rivals": {"filter": {"spam": True}}} for each in coin_flips(600)]
     if known_by == "digest":
@@ -128,6 +139,21 @@ def test_a_message_that_was_taught_before_its_scan_judges_only_the_rivals(source
     status = status_of(engine)
     assert status["audits"] == {"answered": 0, "unanswered": 600}
     assert status["rivals"]["filter"]["error"]["estimate"] == sum(not each["label"] for each in records) / 600
+    assert_no_model_beats_a_coin(status)
+
+
+def test_audits_of_scans_that_were_not_drawn_widen_the_figures_of_those_with_no_scan():
+    """Only the mail that the filter passes is scanned, so all its false negatives are."""
+    chance, engine = random.Random(1), new_engine()
+    records = [
+        each | {"rivals": {"filter": {"spam": each["label"] and chance.random() < 0.8}}} for each in coin_flips(600)
+    ]
+    passed = [each for each in records if not each["rivals"]["filter"]["spam"]]
+    scan(engine, passed, rate=0.0)
+    engine.learn(batch_of(records * 2))
+    status = status_of(engine)
+    assert status["audits"] == {"answered": 600 - len(passed), "unanswered": len(passed)}
+    assert status["rivals"]["filter"]["false_negative"]["upper"] > 0.2
     assert_no_model_beats_a_coin(status)
 
 

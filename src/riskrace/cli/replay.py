@@ -40,8 +40,11 @@ def replay(arguments: Namespace) -> None:
         store = open_store(settings.state, settings.stream, shared=False) if settings.state else None
         stream = stack.enter_context(closing(Stream(settings.stream, settings, store, refusals)))
         run, cautions = Replay(stream, arguments.delay, write_scores), Cautions()
+        live, positions = stream.engine.holds_live_scans, stream.positions.get if store else None
+        if live and (arguments.ham or arguments.spam):  # a folder would answer an audit with the filter's own verdict
+            log.warning("The state holds a daemon's scans, so mail from mailboxes trains and proves nothing")
         try:
-            for name, source in open_inputs(arguments, settings.reader(), stream.positions.get if store else None):
+            for name, source in open_inputs(arguments, settings.reader(), positions, audit_mail=not live):
                 _read(run, name, source, stream, cautions)
         except (InputError, KeyboardInterrupt):  # raised between deliveries, so what came before is whole
             run.finish()

@@ -4,13 +4,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from riskrace.arrays import Array, Floats
 from riskrace.daemon.stream import Stream
 from riskrace.engine.engine import Engine
 from riskrace.engine.events import Scanned
 from riskrace.engine.intake import Learned
+from riskrace.errors import InputError
 from riskrace.records.batch import Batch
 from riskrace.records.decoded import Reason, Reference, upheld
 from riskrace.records.reader import hash_id
@@ -66,19 +65,18 @@ class Replay:
 
 class _LateLabels:
     def __init__(self, engine: Engine, delay: int) -> None:
+        if engine.holds_live_scans:
+            raise InputError(
+                "The state holds a daemon's scans, which --delay would crowd out before their labels come. "
+                "Leave out --delay, or choose another --state."
+            )
         self._engine, self._delay = engine, delay
         self._waiting: deque[Batch] = deque()
-        self._serial = engine.scans
 
     def scan(self, batch: Batch) -> Iterator[Learned]:
-        serials = range(self._serial, self._serial + len(batch))
-        self._serial += len(batch)
-        ids = [
-            given or hash_id(f"replayed scan {serial}")
-            for given, serial in zip(batch.ids.tolist(), serials, strict=True)
-        ]
-        batch = replace(batch, ids=np.array(ids, np.uint64))
+        batch = replace(batch, ids=batch.ids.copy())
         for row in range(len(batch)):
+            batch.ids[row] = batch.ids[row] or hash_id(f"replayed scan {self._engine.scans}")
             self._waiting.append(batch.slice(row, row + 1))
             self._engine.scan(Scanned(self._waiting[-1], [Reference(None, None)], time=0.0, audit_rate=1.0))
             if len(self._waiting) > self._delay:

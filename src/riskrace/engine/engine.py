@@ -56,6 +56,11 @@ class Engine:
         return self._scans.cursors.total
 
     @property
+    def holds_live_scans(self) -> bool:
+        """Whether it holds scans that a daemon made. Those of a replay have the time 0."""
+        return self._scans.newest_time > 0
+
+    @property
     def events_logged(self) -> int:
         return self._judge.race.events_logged
 
@@ -158,12 +163,14 @@ class Engine:
 
     def _label(self, scan: Scan, row: Batch) -> Learned:
         label, origin = int(row.labels[0]), Origin(row.origins[0])
-        kinds, taught = self._intake.learn_scanned(self._batch_of([scan], [label], origin))
+        scanned = self._batch_of([scan], [label], origin)
+        _, audited = self._intake.recall(scanned)
+        kinds = self._intake.learn_scanned(scanned)
         if row.ids[0] != scan.id:  # so that a repeat is still known once the scan has expired
             self._intake.remember(row)
-        if taught[0] and not scan.drawable and self._judge.takes_scan(answered=True):
-            self._intake.spoil(row)
         answers = origin == Origin.audit and self._scans.answer(scan, label)
+        if origin == Origin.audit and not (answers or audited) and self._judge.judged_at == "label":
+            self._judge.spoil(label, {})  # which mail is scanned may depend on the outcome, so it cannot be left out
         self._scans.cursors.joined += bool(answers or kinds[0] < ids.REPEAT)
         self._scans.correct(scan)
         if answers:
@@ -173,13 +180,13 @@ class Engine:
     def _scan(self, event: Scanned, row: int) -> ScanAnswer:
         batch, judge = event.batch.slice(row, row + 1), self._judge
         leader = self._field.names[judge.leader.column]
-        if known := self._scans.find(int(batch.ids[0])):
+        drawable = bool(batch.origins[0] == Origin.audit)
+        if (known := self._scans.find(int(batch.ids[0]))) and known.drawable >= drawable:
             return ScanAnswer(known.score, leader, known.audit is not None)
         judge.contest.admit(batch.rivals)
         rivals = {name: (said[0, 0].item(), said[0, 1].item()) for name, said in sorted(batch.rivals.items())}
         features, rows = batch.features, self._field.vocabulary.find(batch.features)
         learners, audit = self._field.score(rows), None
-        drawable = bool(batch.origins[0] == Origin.audit)
         taught, audited = self._intake.recall(batch)
         if drawable and not audited and self._scans.draws_next(event.audit_rate):
             slots = judge.race.gallery.scores(features, rows)

@@ -109,7 +109,7 @@ def _sort(
             kinds[row] = REVERSED
         earlier = known or mail
         taught[row] = audits[row] and earlier != 0 and not earlier & _AUDITED
-        if digests[row] and (mail or not audits[row]):  # its audit may come under another id, or none
+        if digests[row]:  # its scan or its audit may come under another id, or none
             _remember(tables, cursor, remembered, digests[row] & ~_FLAGS | flags | mail & _AUDITED)
         if ids[row] and kinds[row] < REPEAT:
             _remember(tables, cursor, remembered, ids[row] & ~_FLAGS | flags | known & _AUDITED)

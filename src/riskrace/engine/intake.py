@@ -41,17 +41,17 @@ class Intake:
         scores, start = [], 0
         for stop in (np.flatnonzero(taught) + 1).tolist():
             scores.append(self._train(batch.slice(start, stop), kinds[start:stop], audited[start:stop]))
-            self.spoil(batch.slice(stop - 1, stop))
+            self._spoil(batch.slice(stop - 1, stop))
             start = stop
         scores.append(self._train(batch.slice(start, len(batch)), kinds[start:], audited[start:]))
         return Learned(kinds, np.concatenate(scores))
 
-    def learn_scanned(self, batch: Batch) -> tuple[Bytes, Array]:
-        """Rows that are judged apart, on the scores of their scans. Returns what `Ids.sort` does."""
+    def learn_scanned(self, batch: Batch) -> Bytes:
+        """Rows that are judged apart, on the scores of their scans. Returns each one's kind."""
         never = np.zeros(len(batch), np.bool_)
-        kinds, taught = self._sort(batch, bare=never)
+        kinds, _ = self._sort(batch, bare=never)
         self._train(batch, kinds, audited=never)
-        return kinds, taught
+        return kinds
 
     def remember(self, batch: Batch) -> None:
         """Note ids and labels, and no more."""
@@ -60,11 +60,6 @@ class Intake:
     def recall(self, row: Batch) -> tuple[bool, bool]:
         """Whether the models have been taught this message, and whether its id has had its audit."""
         return self._ids.recall(row.ids, row.digests)
-
-    def spoil(self, row: Batch) -> None:
-        """Count the audit of a message that the models were taught first."""
-        self._judge.contest.admit(row.rivals)
-        self._judge.spoil(int(row.labels[0]), row.rivals)
 
     def state(self) -> State:
         counts = {"counted": self.counted.copy(), "kinds": self.kinds.copy(), "unscanned_audits": self.unscanned_audits}
@@ -75,6 +70,11 @@ class Intake:
         self.counted = loaded(state["counted"], self.counted, within=(0, 1e18))
         self.kinds = loaded(state["kinds"], self.kinds, within=(0, 1e18))
         self.unscanned_audits = msgspec.convert(state["unscanned_audits"], Count)
+
+    def _spoil(self, row: Batch) -> None:
+        """Count the audit of a message that the models were taught first."""
+        self._judge.contest.admit(row.rivals)
+        self._judge.spoil(int(row.labels[0]), row.rivals)
 
     def _sort(self, batch: Batch, bare: Array) -> tuple[Bytes, Array]:
         kinds, taught = self._ids.sort(batch, bare)

@@ -81,6 +81,10 @@ class Scans:
     def __len__(self) -> int:
         return len(self._scans)
 
+    @property
+    def newest_time(self) -> float:
+        return next((scan.time for scan in reversed(self._scans.values())), 0.0)
+
     def draws_next(self, rate: float) -> bool:
         """Whether the next scan is audited. Its position decides, so its content and its outcome cannot."""
         drawn = hashlib.blake2b(self.cursors.total.to_bytes(8), digest_size=8, key=self._policy.seed.to_bytes(8))

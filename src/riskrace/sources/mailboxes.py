@@ -67,6 +67,7 @@ class Mailboxes:
     _reader: Reader
     _position: list[str]  # for each delivery so far, its messages' keys
     _seen: set[str]
+    _as_audits: bool
     done: int = 0
 
     @property
@@ -98,7 +99,8 @@ class Mailboxes:
                 continue
             else:
                 # Mail that has changed sides trains again, but the learners know it, so it must not judge them.
-                source = "complaint" if entry.key(_OTHER_LABEL[entry.label]) in self._seen else "audit"
+                is_new = entry.key(_OTHER_LABEL[entry.label]) not in self._seen
+                source = "audit" if is_new and self._as_audits else "complaint"
                 records.append({"mail": raw, "label": entry.label, "source": source})
                 places.append(entry.place)
             keys.append(entry.key())
@@ -110,7 +112,7 @@ class Mailboxes:
 
 
 def read_mailboxes(
-    ham: Sequence[Path], spam: Sequence[Path], reader: Reader, saved_position: SavedPosition
+    ham: Sequence[Path], spam: Sequence[Path], reader: Reader, saved_position: SavedPosition, *, as_audits: bool = True
 ) -> Mailboxes:
     """Index the mail under the paths. A path inside another, such as a Maildir's Junk folder, keeps its own label."""
     labels = {path.resolve(): "ham" for path in ham}
@@ -121,7 +123,7 @@ def read_mailboxes(
     seen = {key for keys in position for key in keys.split()}
     found = {entry.key(): entry for path, label in labels.items() for entry in _index(path, label, labels)}
     fresh = [entry for entry in _in_date_order(list(found.values())) if entry.key() not in seen]
-    return Mailboxes(fresh, reader, position, seen)
+    return Mailboxes(fresh, reader, position, seen, as_audits)
 
 
 def _in_date_order(entries: list[_Entry]) -> list[_Entry]:

@@ -57,7 +57,7 @@ function onIntake({ examples, rejected, audits, scans, best }) {
     audits.unanswered > 0 &&
       advise("watch", "Answer audits before their deadline.", [
         "Each one that is missed widens the intervals. ",
-        "So does the audit of a message that was never scanned and has already been learned.",
+        "So does the audit of a message that was learned first, or whose scan was not drawn.",
       ]),
   ];
 }
