@@ -47,6 +47,7 @@ def test_no_audit_is_lost_however_long_before_it_the_complaint_was_replayed(lead
     status = status_of(engine)
     assert sum(status["audits"].values()) == status["rivals"]["filter"]["error"]["count"] == 300
     assert status["rivals"]["filter"]["error"]["estimate"] == (len(records) - 300) / 300
+    assert (status["examples"], status["repeats"], status["reversals"]) == (300, len(records) - 300, 0)
 
 
 def test_a_model_gets_no_credit_for_a_message_that_it_was_taught_first():
@@ -183,3 +184,20 @@ def test_no_order_of_scans_labels_and_waits_lets_a_model_beat_a_coin_or_counts_a
         status = status_of(engine)
         assert status["audits"]["answered"] <= len(records), steps
         assert all(model["error"]["upper"] > 0.45 for model in (status["leader"], *status["hypotheses"])), steps
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_delay_changes_no_count_among_repeats_from_every_source(seed):
+    chance, originals = random.Random(seed), coin_flips(80)
+    said = lambda: {"source": chance.choice(["audit", "complaint"]), "rivals": {"f": {"spam": chance.random() < 0.5}}}
+    batch = batch_of([originals[number // 3 + chance.randrange(12)] | said() for number in range(200)])
+    delay = chance.choice([0, 1, 3, 7, 20])
+    prompt, delayed = new_engine(), new_engine(max_scans=delay + 1)
+    prompt.learn(batch)
+    late = _LateLabels(delayed, delay)
+    list(late.scan(batch)), list(late.flush())
+
+    def counts(status):
+        return status["examples"], status["repeats"], status["reversals"], status["rivals"]["f"]["error"]
+
+    assert counts(status_of(delayed)) == counts(status_of(prompt))

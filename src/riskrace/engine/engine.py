@@ -194,7 +194,8 @@ class Engine:
             scores = learners.tobytes(), slots.tobytes()
             audit = Audit(*event.references[row], *scores, judge.race.counts.ids, known_rivals)
             audit.taught = taught
-        score, verdict = float(learners.flat[judge.leader.column]), 0 if taught else self._incumbent_verdict(rivals)
+        score = float(learners.flat[judge.leader.column])
+        verdict = self._incumbent_verdict(rivals) if drawable and not taught else 0  # the others have their label
         packed = features.keys.tobytes(), features.number_keys.tobytes(), features.numbers.tobytes()
         keys = int(batch.ids[0]), int(batch.digests[0])
         self._scans.add(Scan(self._scans.cursors.total, event.time, *keys, score, verdict, *packed, audit, drawable))
