@@ -189,9 +189,10 @@ def test_no_order_of_scans_labels_and_waits_lets_a_model_beat_a_coin_or_counts_a
 @pytest.mark.parametrize("seed", range(20))
 def test_a_delay_changes_no_count_among_repeats_from_every_source(seed):
     chance, originals = random.Random(seed), coin_flips(80)
-    said = lambda: {"source": chance.choice(["audit", "complaint"]), "rivals": {"f": {"spam": chance.random() < 0.5}}}
-    batch = batch_of([originals[number // 3 + chance.randrange(12)] | said() for number in range(200)])
-    delay = chance.choice([0, 1, 3, 7, 20])
+    records = [dict(originals[number // 3 + chance.randrange(12)]) for number in range(200)]
+    for record in records:
+        record.update(source=chance.choice(["audit", "complaint"]), rivals={"f": {"spam": chance.random() < 0.5}})
+    batch, delay = batch_of(records), chance.choice([0, 1, 3, 7, 20])
     prompt, delayed = new_engine(), new_engine(max_scans=delay + 1)
     prompt.learn(batch)
     late = _LateLabels(delayed, delay)
