@@ -20,7 +20,7 @@ from tests.streams import messages
 from tests.support import eventually
 
 MIB = 1 << 20
-STATUS = b"GET /v1/status HTTP/1.1\r\n\r\n"
+STATUS = b"GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def connect(daemon):
 
 
 def head(length, route="/v1/score"):
-    return f"POST {route} HTTP/1.1\r\nContent-Length: {length}\r\n\r\n".encode()
+    return f"POST {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode()
 
 
 def status_on(connection):
@@ -79,7 +79,7 @@ def test_thousands_of_idle_connections_take_nothing_that_others_need(daemon, con
 def test_clients_that_stall_or_never_read_are_let_go_while_others_are_served(daemon, connect):
     many = b'{"text":"a"}\n' * 200_000
     deaf, idle = connect(head(len(many)) + many), connect()
-    slow_body, slow_head = connect(head(100) + b"{"), connect(b"GET /v1/status HTTP/1.1\r\nSlow: ")
+    slow_body, slow_head = connect(head(100) + b"{"), connect(b"GET /v1/status HTTP/1.1\r\nHost: localhost\r\nSlow: ")
     assert_it_learns_scores_and_checkpoints(daemon)
     while not readable(slow_head, 0.5):  # a drip earns a head no time
         slow_head.send(b"z")
@@ -97,10 +97,10 @@ def readable(connection, seconds):
 @pytest.mark.parametrize(
     ("sent", "status"),
     [
-        (b"GET /v1/status HTTP/1.1\r\nLong: " + b"z" * 140_000, 431),
-        (b"GET /v1/status HTTP/1.1\r\nLong: " + b"z" * 100_000 + b"\r\n\r\n", 200),
+        (b"GET /v1/status HTTP/1.1\r\nHost: localhost\r\nLong: " + b"z" * 140_000, 431),
+        (b"GET /v1/status HTTP/1.1\r\nHost: localhost\r\nLong: " + b"z" * 100_000 + b"\r\n\r\n", 200),
         (b"not HTTP\r\n\r\n", 400),
-        (b"CONNECT a:1 HTTP/1.1\r\n\r\n", 400),
+        (b"CONNECT a:1 HTTP/1.1\r\nHost: localhost\r\n\r\n", 400),
         (STATUS * 1_000, 400),
         (head(65 * MIB), 413),
         (head(1_000_001) + b"\n" * 1_000_001, 413),
@@ -122,12 +122,12 @@ def test_a_request_past_a_limit_is_refused_without_waiting_for_its_end(connect, 
 
 
 def test_a_pipeline_within_the_limit_is_answered_whole(connect):
-    connection = connect(b"GET /healthz HTTP/1.1\r\n\r\n" * 99 + b"GET /healthz HTTP/1.0\r\n\r\n")
+    connection = connect(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n" * 99 + b"GET /healthz HTTP/1.0\r\n\r\n")
     assert connection.makefile("rb").read().count(b'{"status":"ok"}') == 100
 
 
 def test_a_request_that_offers_http_2_is_answered_in_http_1_with_its_body_read(connect):
-    offer = b"POST /v1/score HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nContent-Length: 12\r\n\r\n"
+    offer = head(12).replace(b"Host", b"Connection: Upgrade\r\nUpgrade: h2c\r\nHost")
     connection = connect((offer + b'{"text":"a"}') * 2 + b"GET /healthz HTTP/1.0\r\n\r\n")
     assert connection.makefile("rb").read().count(b" 200 OK") == 3
 

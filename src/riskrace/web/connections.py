@@ -123,7 +123,8 @@ class Connection(HttpToolsProtocol):
                 data = self._parse(data)
         except HttpParserError:
             self._head_bytes = 1
-            self.drop(Problem(400, f"This is not HTTP/1, or has over {_MOST_PIPELINED} requests in its pipeline."))
+            faults = f"is not HTTP/1, lacks its one Host header, or has over {_MOST_PIPELINED} requests in its pipeline"
+            self.drop(Problem(400, f"This {faults}."))
         if self._head_bytes > _MAX_HEAD_BYTES:
             self.drop(Problem(431, f"A request's line and headers may have {_MAX_HEAD_BYTES >> 10} KiB."))
 
