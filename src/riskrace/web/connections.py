@@ -115,12 +115,12 @@ class Connection(HttpToolsProtocol):
         self._abandon()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._head_bytes += len(data)  # until the parser finds the end of a head, or some body
         self._unset_keepalive_if_required()
         try:
             while data:
-                data = self._parse(data)
+                data = self._parse(bytes(data))
         except HttpParserError:
             self._head_bytes = 1
             faults = f"is not HTTP/1, lacks its one Host header, or has over {_MOST_PIPELINED} requests in its pipeline"
