@@ -164,12 +164,12 @@ class Engine:
     def _label(self, scan: Scan, row: Batch) -> Learned:
         label, origin = int(row.labels[0]), Origin(row.origins[0])
         scanned = self._batch_of([scan], [label], origin)
-        _, audited = self._intake.recall(scanned)
+        must_count = origin == Origin.audit and self._judge.judged_at == "label" and not self._intake.recall(scanned)[1]
         kinds = self._intake.learn_scanned(scanned)
         if row.ids[0] != scan.id:  # so that a repeat is still known once the scan has expired
             self._intake.remember(row)
         answers = origin == Origin.audit and self._scans.answer(scan, label)
-        if origin == Origin.audit and not (answers or audited) and self._judge.judged_at == "label":
+        if must_count and not answers:
             self._judge.spoil(label, {})  # which mail is scanned may depend on the outcome, so it cannot be left out
         self._scans.cursors.joined += bool(answers or kinds[0] < ids.REPEAT)
         self._scans.correct(scan)
