@@ -33,10 +33,11 @@ def mail_rows(folder, path, repeats=5):
     records, plain = records_of(path), folder / "mails.jsonl"
     plain.write_text("".join(json.dumps(record | {"id": None}) + "\n" for record in records) * repeats)
     river = river_rate(labelled_texts(records)[::3])
-    for name, file, count in (("in xz", path, len(records)), ("uncompressed", plain, repeats * len(records))):
+    forms = ("in xz", path, len(records)), (f"uncompressed, {repeats} times over", plain, repeats * len(records))
+    for name, file, count in forms:
         (cost,) = costs(replay(file))
         figures = f"{cost}, {count / cost.cpu:,.0f} per CPU-s; against {river:,.0f}"
-        yield ratio_row(f"{count:,} raw mails, {name}: River", figures, count / cost.cpu / river, 10)
+        yield ratio_row(f"{len(records):,} raw mails, {name}: River", figures, count / cost.cpu / river, 10)
 
 
 def rows(folder, seed):
